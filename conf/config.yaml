@@ -1,5 +1,5 @@
-# `settings` holds every key with its default (pbcurl/config/schema.py). The groups below only
-# pick a name, and an experiment sets whatever it needs on top.
+# `settings` holds every key with its default (pbcurl/config/schema.py). The next three groups
+# only pick a name, and an experiment sets whatever it needs on top.
 defaults:
   - settings
   - data: digits

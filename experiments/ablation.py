@@ -10,14 +10,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from experiments.common import claim_figures, pose, save
-from pbcurl.bounds import best_catoni_lambda
-from pbcurl.certification.ledger import WHOLE
+from experiments.common import claim_figures, run, save
+from pbcurl.bounds import best_catoni_lambda, catoni_bound
+from pbcurl.certify.ledger import WHOLE
 from pbcurl.config import build_config
 from pbcurl.config.recipes import TUNED_ON
 from pbcurl.data.readers import read_dataset
-from pbcurl.monitor import Monitor
-from pbcurl.pipeline.stages import run_stages
 
 # Each step undoes some settings of the paper's recipe, which leaves their defaults.
 STEPS = {
@@ -78,25 +76,25 @@ def rows_for(name):
     return rows | SIDE_ROWS
 
 
-def recomputed(problem, result):
+def recomputed(result):
     """The default run's contrastive bound without each refinement that is not a setting."""
     claim = result.certificate.claim("contrastive")
-    planned = next(p for p in result.plan.claims if (p.subject, p.risk) == ("network", claim.risk))
-    measured = claim.empirical_bound - claim.offset
-    delta = problem.config.delta
+    sample, ledger, measured = (
+        result.plan.claims[0].sample,
+        result.certificate.ledger,
+        claim.estimate,
+    )
+    even = result.certificate.delta * (WHOLE // len(ledger)) / WHOLE
+
+    def bound(risk, m=claim.m, delta=claim.theorem_delta, lam=claim.lam, offset=claim.offset):
+        return offset + catoni_bound(risk, claim.divergence, m, delta, lam)
+
     lam = best_catoni_lambda(claim.empirical, 1, claim.m, claim.theorem_delta)
-    whole_m = problem.law.classes.whole_m(problem.split.bound.counts, claim.t)
-    even = delta * (WHOLE // len(result.certificate.ledger)) / WHOLE
-    variants = {
-        "no collision identity": (
-            replace(planned, offset=0, lam=lam),
-            claim.empirical_bound,
-            claim.theorem_delta,
-        ),
-        "whole m": (replace(planned, m=whole_m), measured, claim.theorem_delta),
-        "equal shares of δ": (planned, claim.estimate.upper(even), even),
+    return {
+        "no collision identity": bound(claim.empirical_bound, lam=lam, offset=0),
+        "whole m": bound(measured.upper(claim.estimate_delta), m=sample.whole_m(claim.t)),
+        "equal shares of δ": bound(measured.upper(even), delta=even),
     }
-    return {name: p.bound(risk, claim.divergence, d) for name, (p, risk, d) in variants.items()}
 
 
 def main(root: str, *names: str) -> None:
@@ -105,11 +103,10 @@ def main(root: str, *names: str) -> None:
         dataset = replace(read_dataset(build_config(common).data), test=None)
         table = {}
         for label, settings in rows_for(name).items():
-            problem = pose(common | settings, dataset)
-            result = run_stages(problem, Monitor())
+            result = run(common | settings, dataset)
             table[label] = {"settings": settings, "claims": claim_figures(result.certificate)}
             if label.endswith("the default"):
-                table[label]["contrastive bound with"] = recomputed(problem, result)
+                table[label]["contrastive bound with"] = recomputed(result)
             bounds = np.round([claim.bound for claim in result.certificate.claims], 3)
             print(f"{name}, {label}: {bounds}", flush=True)
         save("ablation", {name: table})

@@ -9,6 +9,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -16,14 +17,15 @@ import jax
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
-from pbcurl import devices
-from pbcurl.certification.certificate import Certificate, Claim
+from pbcurl.certify.certificate import Certificate, Claim
+from pbcurl.cli.process import tune_process
 from pbcurl.cli.sweep import settings_of
 from pbcurl.cli.train import CONF, register_settings
-from pbcurl.config import build_config, flatten
+from pbcurl.config import flatten
 from pbcurl.data.dataset import Dataset
+from pbcurl.learn.loop import train
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline.problem import Problem, profile
+from pbcurl.pipeline.setup import network_for, settle
 from pbcurl.pipeline.stages import Result, run_stages
 
 RESULTS = Path(__file__).parent / "results"
@@ -41,14 +43,12 @@ def preset(experiment: str, *overrides: str) -> dict[str, Any]:
         return settings_of(compose("config", [f"experiment={experiment}", *overrides]))
 
 
-def pose(settings: Mapping[str, Any], dataset: Dataset) -> Problem:
-    config = build_config(settings, profile(dataset))
-    devices.start(config.compute)
-    return Problem.pose(config, dataset)
-
-
 def run(settings: Mapping[str, Any], dataset: Dataset, monitor: Monitor | None = None) -> Result:
-    return run_stages(pose(settings, dataset), monitor or Monitor())
+    """In memory, and otherwise as the command line would."""
+    tune_process()
+    monitor, (config, division) = monitor or Monitor(), settle(settings, dataset)
+    trainer = partial(train, checkpoints=None, monitor=monitor)
+    return run_stages(config, division, network_for(config, division), trainer, monitor)
 
 
 def machine() -> str:
@@ -78,10 +78,10 @@ def peak_gb(usage: Any) -> float:
 
 def claim_figures(certificate: Certificate) -> dict[str, Any]:
     def figures(claim: Claim) -> dict[str, float]:
-        own = {key: getattr(claim, key) for key in ("bound", "empirical", "divergence", "m")}
+        found = {key: getattr(claim, key) for key in ("bound", "empirical", "divergence", "m")}
         if claim.holdout:
-            own |= {"prior_empirical": claim.holdout.empirical, "holdout": claim.holdout.bound}
-        return own
+            found |= {"prior_empirical": claim.holdout.empirical, "holdout": claim.holdout.bound}
+        return found
 
     return {f"{claim.subject} {claim.risk}": figures(claim) for claim in certificate.claims}
 

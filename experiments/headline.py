@@ -6,8 +6,8 @@ python -m experiments.headline DATA_ROOT [digits auslan cifar100 auslan_sequence
 import sys
 
 from experiments.common import claim_figures, command, machine, save
-from pbcurl.runs.folder import RunFolder
-from pbcurl.runs.ownership import fresh_path
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.ownership import fresh_path
 
 RUNS = {
     "digits": ["data=digits", "seed=1"],

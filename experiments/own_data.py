@@ -24,7 +24,7 @@ import pbcurl
 from experiments import resnet
 from experiments.common import claim_figures, command, machine, save
 from pbcurl.data.readers.cifar import read_cifar100
-from pbcurl.runs.ownership import fresh_path
+from pbcurl.store.ownership import fresh_path
 
 
 def _error(classifier, x, y, x_test, y_test) -> float:

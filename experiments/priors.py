@@ -30,7 +30,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         np.save(extra := Path(folder, "all.npy"), train.x)
         for each in 7, 14, 35, 100:
-            few = train.take(train.units.cut(np.full(train.classes, each))[0])
+            few = train.take(train.units.cut(np.full(train.classes, each))[0]).loaded()
             dataset = from_arrays(few.x, few.y, None, test.x, test.y)
             for name, prior in PRIORS.items():
                 own = {"prior.unlabelled": str(extra)} if name in ("autoencoder", "pretext") else {}

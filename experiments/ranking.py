@@ -13,8 +13,8 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from experiments.common import RESULTS, save
-from pbcurl.runs.folder import RunFolder
-from pbcurl.runs.selection import CRITERIA, select
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.selection import CRITERIA, select
 
 SWEEP = Path("runs/ranking")
 WORDS = [

@@ -39,7 +39,7 @@ def intraclass_deviation(z: np.ndarray, y: np.ndarray) -> float:
 def measured(k: int) -> dict:
     result = run(SETTINGS | {"k": k}, digits := read_digits())
     upper, lower = (result.certificate.claim("infonce_loss", side=s) for s in ("upper", "lower"))
-    z = result.inputs.embed(result.trained.network, result.inputs.test)
+    z = result.inputs.embed(result.trained.network, result.inputs.test.examples.x)
     return {
         "m": upper.m,
         "cross-entropy": result.metrics["test"]["cross_entropy"],

@@ -15,15 +15,15 @@ from experiments.common import parse_settings, run
 from pbcurl.config import build_config
 from pbcurl.config.recipes import TUNED_ON
 from pbcurl.data.readers import read_dataset
-from pbcurl.data.split import split_units
+from pbcurl.data.split import Shares, deal
 
 
 def main(common: str, *variants: str) -> None:
     settings = parse_settings(common.split())
     data = build_config(settings).data
     whole = read_dataset(data)
-    visible = split_units(whole, TUNED_ON[data.name], split_seed=0).prior
-    dataset = replace(whole, train=whole.train.take(visible), test=None)
+    visible = deal(whole, Shares(TUNED_ON[data.name])).prior
+    dataset = replace(whole, train=whole.train.take(visible).loaded(), test=None)
     for variant in variants or ("",):
         began = time.monotonic()
         result = run(settings | parse_settings(variant.split()), dataset)

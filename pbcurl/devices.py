@@ -4,36 +4,23 @@ Every process holds all the data and all the weights. What is divided among the 
 batch of examples and each batch of weight draws, so the result does not depend on their number.
 """
 
-import contextlib
-import ctypes
 import functools
-import os
-import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
 import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from pbcurl.config import ComputeConfig
 from pbcurl.errors import ConfigError
-from pbcurl.files import cache_folder
+from pbcurl.settings import ComputeConfig
 
 _AXIS = "batch"
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 def start(config: ComputeConfig) -> None:
-    """Set JAX up. Devices can be chosen only before its first computation."""
-    _keep_freed_memory()
-    # If one process compiles a step and another loads it, their collectives can deadlock.
-    if not config.distributed and not jax.config.values["jax_compilation_cache_dir"]:
-        folder = cache_folder() / "compiled"
-        with contextlib.suppress(OSError):  # without a cache, it only compiles again
-            folder.mkdir(parents=True, exist_ok=True)
-            jax.config.update("jax_compilation_cache_dir", str(folder))
-            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
+    """Apply the settings that choose devices, which works only before JAX's first computation."""
     try:
         if config.cpu_devices and config.cpu_devices != jax.config.values["jax_num_cpu_devices"]:
             jax.config.update("jax_num_cpu_devices", config.cpu_devices)
@@ -50,14 +37,11 @@ def start(config: ComputeConfig) -> None:
         raise ConfigError(f"the compute settings could not be applied: {error}") from error
 
 
-def _keep_freed_memory() -> None:
-    """Stop glibc from returning each step's workspace to the kernel, to be faulted in again."""
-    if sys.platform == "linux" and "MALLOC_MMAP_THRESHOLD_" not in os.environ:
-        with contextlib.suppress(OSError, AttributeError):
-            mallopt = ctypes.CDLL(None).mallopt
-            mallopt(_M_ARENA_MAX, 1)
-            mallopt(_M_MMAP_THRESHOLD, 2**29)
-            mallopt(_M_TRIM_THRESHOLD, 2**29)
+@contextmanager
+def single_precision() -> Iterator[None]:
+    """With JAX's 64-bit mode off, since that mode draws other numbers from the same key."""
+    with jax.enable_x64(False):
+        yield
 
 
 def is_writer() -> bool:

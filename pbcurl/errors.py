@@ -23,7 +23,7 @@ class TrainingDiverged(PbcurlError):
     """The loss or a weight stopped being finite."""
 
 
-def some(names: Iterable[object], most: int = 5) -> str:
+def first_few(names: Iterable[object], most: int = 5) -> str:
     """The first few names, and how many more there are."""
     listed = [str(name) for name in names]
     rest = f" and {len(listed) - most} more" if len(listed) > most else ""

@@ -4,6 +4,7 @@ A certificate is void if the draw of the exported network, or a Monte Carlo samp
 randomness with training. So nothing in the package seeds a generator itself: it names a stream.
 """
 
+import hashlib
 from enum import IntEnum, unique
 
 import numpy as np
@@ -25,11 +26,23 @@ class Stream(IntEnum):
     VALIDATION = 10
     EVALUATION = 11
     VIEWS = 12
+    USER_DRAWS = 13
 
     def generator(self, seed: int, *path: int) -> np.random.Generator:
         """This stream's generator, or that of the independent sub-stream that `path` names."""
         # A spawn key keeps these apart from the split's generators, which have none.
         return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self.value, *path)))
+
+
+def keyed(seed: int, data_key: str | None) -> int:
+    """A seed whose streams are new to any network that was trained on other data.
+
+    A run's weights hold its noise, so a prior that starts from them has seen that seed's streams.
+    Runs of format 1 have no key.
+    """
+    if data_key is None:
+        return seed
+    return int(hashlib.sha256(f"{seed} {data_key}".encode()).hexdigest()[:32], 16)
 
 
 def key_data(generator: np.random.Generator, *shape: int) -> np.ndarray:

@@ -2,11 +2,13 @@ import os
 import tempfile
 from pathlib import Path
 
+import absl.logging
 import jax
 import numpy as np
 import pytest
 from hypothesis import settings
 
+from pbcurl.cli.process import cache_compiled_code
 from pbcurl.report.page import REPORT
 from tests.helpers import blobs
 
@@ -24,13 +26,16 @@ def pytest_configure(config):
         cache = tempfile.TemporaryDirectory(prefix="pbcurl-cache-")
         config.add_cleanup(cache.cleanup)
         os.environ["PBCURL_CACHE"] = cache.name
+    cache_compiled_code()
+    # Hydra's logging set-up closes the stream of absl's handler, which may be pytest's own.
+    absl.logging.get_absl_handler().close = lambda: None
 
 
 @pytest.fixture(scope="session", autouse=True)
 def _quick_reports():
     """Drawing takes longer than a test's training. test_report.py and every subprocess do draw."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("pbcurl.pipeline.diagnostics._MAP_POINTS", 30)
+        patch.setattr("pbcurl.measure.diagnostics._MAP_POINTS", 30)
         patch.setattr("pbcurl.pipeline.train.write_report", lambda f: f.write_bytes(REPORT, b""))
         yield
 

@@ -1,16 +1,22 @@
 import json
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
 
-from pbcurl import devices
+from pbcurl.certify.evidence import Evidence, Part
+from pbcurl.certify.sample import Sample
+from pbcurl.certify.scopes.unseen import Unseen
 from pbcurl.cli import main
-from pbcurl.config import build_config
+from pbcurl.data.dataset import Examples
+from pbcurl.data.laws import ClassLaw
 from pbcurl.data.units import Units
+from pbcurl.data.weights import ClassWeights
+from pbcurl.learn.loop import train
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline.problem import Problem, profile
+from pbcurl.pipeline.setup import network_for, settle
 from pbcurl.pipeline.stages import run_stages
 
 QUICK = {
@@ -25,6 +31,7 @@ QUICK = {
     "monte_carlo.tuples": 20_000,
     "monte_carlo.test_draws": 2,
 }
+TRAIN = partial(train, checkpoints=None, monitor=Monitor())
 PBCURL = [sys.executable, "-m", "pbcurl"]
 
 
@@ -41,14 +48,32 @@ def units_of(counts, size=1):
     return Units.index(y, np.arange(len(y)) // size, len(counts))
 
 
-def pose(dataset, settings=None):
-    config = build_config(QUICK | (settings or {}), profile(dataset))
-    devices.start(config.compute)
-    return Problem.pose(config, dataset)
+def sample_of(counts, law=ClassLaw, b=2, rho="shares", scope=None, **fields):
+    """A bound split with so many units in each class."""
+    counts, names = np.array(counts), tuple(f"class {c}" for c in range(len(counts)))
+    classes = ClassWeights.of(counts, rho) if isinstance(rho, str) else ClassWeights(rho)
+    return Sample(scope or Unseen(), law(b, classes), counts, names, classes.rho, **fields)
 
 
-def run(dataset, settings=None, **options):
-    return run_stages(pose(dataset, settings), Monitor(), **options)
+def evidence_of(z, y, unit=None, means=None, **options):
+    """For examples that are their own embeddings."""
+    examples = Examples(z, y, np.arange(len(y)) if unit is None else unit, y.max() + 1)
+    sample = sample_of(examples.units.counts, single_rows=unit is None, **options)
+    return Evidence(sample, Part(examples, examples), np.asarray, lambda: means)
+
+
+def settled(dataset, settings=None):
+    """The config, and the data as it divides it."""
+    return settle(QUICK | (settings or {}), dataset)
+
+
+def divided(dataset, settings=None):
+    return settled(dataset, settings)[1]
+
+
+def run(dataset, settings=None, model=None):
+    config, division = settled(dataset, settings)
+    return run_stages(config, division, network_for(config, division, model), TRAIN, Monitor())
 
 
 def train_arguments(data, out, settings=None):

@@ -143,7 +143,13 @@ def test_the_variance_grid():
 
 
 def test_bounds_and_stored_certificates_need_no_jax():
-    code = (
-        "import sys, pbcurl.runs.folder, pbcurl.certification.claims; print('jax' in sys.modules)"
-    )
+    code = "import sys, pbcurl.store.folder, pbcurl.certify.claims; print('jax' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+@given(st.floats(0, 1), st.floats(0, 500), st.integers(1, 10**6), st.floats(1e-9, 0.5))
+def test_mcallesters_bound_is_pinskers_relaxation_of_the_kl_form(risk, divergence, m, delta):
+    gap = mpmath.sqrt((divergence + mpmath.log(2 * mpmath.sqrt(m) / delta)) / (2 * m))
+    bound = bounds.mcallester_bound(risk, divergence, m, delta)
+    assert bound == pytest.approx(float(min(1, risk + gap)), abs=1e-10)
+    assert bound >= bounds.kl_bound(risk, divergence, m, delta) - 1e-10

@@ -1,6 +1,5 @@
 """What a certificate claims, tested through whole runs."""
 
-import dataclasses
 import json
 import math
 
@@ -11,19 +10,11 @@ from flax import nnx
 from scipy import stats
 
 from pbcurl import bounds
-from pbcurl.certification.certificate import Certificate
-from pbcurl.certification.claims import Ingredients, make_claims
-from pbcurl.certification.estimate import Estimate
-from pbcurl.certification.ledger import WHOLE, Ledger, apportion
-from pbcurl.certification.plan import make_plan
-from pbcurl.certification.sample import Sample
-from pbcurl.config import build_config
-from pbcurl.data.laws import ClassLaw
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.data.weights import ClassWeights
 from pbcurl.errors import ConfigError
-from pbcurl.report.sentences import confidence, sentence
-from tests.helpers import blobs, pose, run
+from pbcurl.report.sentences import sentence
+from pbcurl.store.formats.format2 import PlanRecord, certificate_from_json
+from tests.helpers import blobs, divided, run
 from tests.test_models import Noisy
 
 
@@ -59,7 +50,7 @@ def test_bounds_lie_above_the_true_risks_and_near_them(result):
 
 def test_every_bound_follows_from_the_stored_numbers(result):
     stored = json.loads(json.dumps(result.certificate.to_json()))
-    assert Certificate.from_json(stored) == result.certificate
+    assert certificate_from_json(stored) == result.certificate
     for claim in stored["claims"]:
         estimate, lam = claim["estimate"], claim["lam"]
         risk = estimate["mean"]
@@ -95,12 +86,12 @@ def test_the_exported_network_is_the_rounded_draw_whose_ratio_is_paid(dataset):
 
 def test_the_bound_split_and_the_test_set_change_nothing_before_the_posterior(dataset, result, rng):
     x = dataset.train.x.copy()
-    rows = pose(dataset).split.bound.rows
+    rows = divided(dataset).split.bound.rows
     x[rows] = 5 + rng.normal(size=x[rows].shape)
     changed = run(from_arrays(x, dataset.train.y))
     for group in "prior_network", "prior":
         np.testing.assert_equal(getattr(changed.trained, group), getattr(result.trained, group))
-    assert changed.plan == result.plan
+    assert PlanRecord.of(changed.plan) == PlanRecord.of(result.plan)
     assert changed.certificate.claim("top1").verdict == "no better than chance"
     assert "test" not in changed.metrics
 
@@ -219,57 +210,6 @@ def test_training_keeps_the_prior_on_the_grid():
     result = run(from_arrays(*blobs()), settings | {"posterior.lr": 0.1, "posterior.steps": 300})
     assert min(row["grid_index"] for row in result.history) == pytest.approx(1, abs=1e-3)
     assert result.trained.grid_index >= 1
-
-
-def plan_for(counts, settings=None, pool_size=None, forecast=None):
-    counts = np.array(counts)
-    law = ClassLaw(2, ClassWeights.of(counts, "shares"))
-    names = [f"class {c}" for c in range(len(counts))]
-    sample = Sample("pool" if pool_size else "unseen", law, counts, pool_size)
-    return make_plan(build_config(settings or {}), sample, names, forecast or {}), sample
-
-
-def test_claims_that_the_data_cannot_carry_are_dropped_with_the_reason():
-    plan, _ = plan_for([50, 4, 50])
-    assert [claim.risk for claim in plan.claims] == ["avg2", "top1"]
-    assert "needs 5 units" in plan.dropped[0] and "'class 1' (4)" in plan.dropped[0]
-    assert "six classes" in plan.dropped[1]
-
-
-def test_catoni_needs_a_forecast_and_only_it_gets_the_real_m():
-    blind, foreseen = (
-        plan_for([12] * 95, forecast=f)[0].claims[1] for f in ({}, {"contrastive": 0.3})
-    )
-    assert (blind.theorem, blind.m, blind.lam) == ("kl", 190, None)
-    assert (foreseen.theorem, foreseen.m) == ("catoni", 228)
-
-
-def test_chance_is_the_best_blind_guess():
-    chances = {c.risk: c.chance for c in plan_for([90, 10])[0].claims}
-    assert chances == pytest.approx({"contrastive": 0.5, "avg2": 0.1, "top1": 0.1})
-
-
-def test_five_tuples_at_a_tiny_delta_are_no_better_than_chance(result):
-    plan, sample = plan_for([9, 9], {"scope": "pool"}, pool_size=5)
-    estimates = {(claim.subject, claim.risk): Estimate(0.0) for claim in plan.claims}
-    claims, _ = make_claims(
-        plan, Ingredients(estimates, {"posterior": 0, "network": 0}), 1e-6, sample
-    )
-    certificate = dataclasses.replace(result.certificate, claims=claims, delta=1e-6)
-    assert sentence(claims[1], certificate).startswith("With 99.9999% confidence")
-    assert sentence(claims[1], certificate).endswith("no better than chance.")
-    assert confidence(1e-30) == f"99.{'9' * 28}%"
-    with pytest.raises(ValueError, match="NaN"):
-        make_claims(plan, Ingredients(estimates, {"network": math.nan}), 0.05, sample)
-
-
-def test_the_ledger_cannot_be_overdrawn():
-    ledger = Ledger(0.05)
-    spent = [ledger.spend("claim", parts) for parts in apportion([1, 1e-12, 3, 7])]
-    assert min(spent) > 0 and 0.04999 < sum(spent) <= 0.05
-    for parts in WHOLE // 1000, 0, -1:
-        with pytest.raises(ValueError):
-            ledger.spend("one more", parts)
 
 
 def test_a_model_that_mixes_only_some_batches_is_shown_one_example_at_a_time(rng):

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,11 @@ from rich.console import Console
 from safetensors.numpy import load_file
 
 from pbcurl.cli import main
-from pbcurl.config import build_config, default_settings
+from pbcurl.cli.arguments import command_line
+from pbcurl.config import build_config, default_settings, recipes
 from pbcurl.report.progress import ConsoleMonitor
-from pbcurl.runs.folder import RunFolder
-from pbcurl.runs.ownership import exclusively
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.ownership import exclusively
 from tests.helpers import blobs, certificate_of, refusal, shell, train_arguments
 
 ROOT = Path(__file__).parents[1]
@@ -44,6 +46,7 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in folder.iterdir()}
 
 
+@pytest.mark.slow
 def test_the_bare_command_certifies_the_digits(monkeypatch):
     monkeypatch.delenv("JAX_DISABLE_MOST_OPTIMIZATIONS")
     done = shell([])
@@ -61,6 +64,7 @@ def test_the_bare_command_certifies_the_digits(monkeypatch):
     assert "already finished" in shell(resume).stderr
 
 
+@pytest.mark.slow
 def test_the_papers_preset_runs_on_auslan(real_data):
     small = ["posterior.epochs=3", "monte_carlo.draws=2000", "monte_carlo.test_draws=1"]
     main(["train", "experiment=paper_auslan", f"data.root={real_data}", "out=run", *small])
@@ -87,7 +91,9 @@ def test_images_get_a_cnn_and_its_run_embeds(rng):
 
 
 def test_the_run_folder(original):
-    weights = {f"{n}.safetensors" for n in ("prior", "posterior", "draw", "network", "classifier")}
+    weights = {
+        f"{n}.safetensors" for n in ("prior", "posterior", "draw", "network", "classifier", "split")
+    }
     records = {"config.yaml", "run.json", "certificate.json", "metrics.json", "history.csv"}
     records |= {"diagnostics.json", "manifest.json", "report.html"}
     assert set(contents(original)) - {".lock"} == weights | records
@@ -156,7 +162,7 @@ def test_nothing_is_overwritten(moved, blobs_file):
 def test_damaged_and_newer_files_are_named(moved):
     (moved / "draw.safetensors").write_bytes(b"half")
     assert "draw.safetensors is missing or damaged" in refusal(["certify", f"run={moved}"])
-    (moved / "run.json").write_text('{"format": 2}')
+    (moved / "run.json").write_text('{"format": 3}')
     assert "Upgrade" in refusal(["certify", f"run={moved}"])
 
 
@@ -179,6 +185,10 @@ def test_a_diverged_run_has_a_checkpoint_and_no_certificate(blobs_file):
         ("+prior.rate=1", "no setting 'prior.rate'"),
         ("data=mnist", "data must be one of arrays, auslan"),
         ("scope=all", "one of unseen, pool"),
+        ("theorem=holdout", "theorem must be one of"),
+        ("prior=leaned", "prior must be one of"),
+        ("loss.margin=1", "loss._target_ must name"),
+        ("data.test_order=separate", "no effect without data.test_share"),
         ("data=arrays", "needs data.path"),
         ("data.path=f.npz", "Set data=table"),
         ("model.hidden=[8,0]", "each of model.hidden"),
@@ -229,3 +239,21 @@ def test_a_terminal_gets_a_bar():
         update(5, {"loss": 0.5, "kl": 1234.5, "bound": 0.25})
     assert "━" in screen.getvalue()
     assert "loss 0.500  KL 1234.5  bound ≈ 0.250" in screen.getvalue()
+
+
+def test_a_run_is_the_same_run_after_its_defaults_change(moved, blobs_file, monkeypatch, capsys):
+    monkeypatch.setitem(recipes._MODELS, "mlp", {"augment.noise": 0.9})
+    assert build_config({"data.name": "python"}).augment.noise == 0.9
+    arguments = train_arguments(blobs_file, moved)
+    for words in arguments, [*arguments, "augment.noise=0.3"]:
+        main(words)
+        assert "already finished" in capsys.readouterr().err
+    assert "augment.noise=0.3, not 0.9" in refusal([*arguments, "augment.noise=0.9"])
+    arguments.remove("prior.steps=100")
+    assert "prior.steps=100, not 1000" in refusal(arguments)
+
+
+@pytest.mark.parametrize(("system", "quoted"), [("linux", "'out=a b'"), ("win32", '"out=a b"')])
+def test_a_printed_command_is_quoted_for_the_systems_shell(monkeypatch, system, quoted):
+    monkeypatch.setattr("pbcurl.cli.arguments.sys", SimpleNamespace(platform=system))
+    assert command_line(["seed=1", "out=a b"]) == f"seed=1 {quoted}"

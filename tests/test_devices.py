@@ -8,18 +8,19 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from pbcurl.certify.plan import make_plan
 from pbcurl.cli import main
+from pbcurl.config.assemble import terms_for
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.models.build import build_model
+from pbcurl.learn.batches import Batch
+from pbcurl.learn.contrastive import ContrastiveTraining
+from pbcurl.learn.posterior import PosteriorTraining
+from pbcurl.learn.prior import Prior
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.network import Network, standardisation
-from pbcurl.pipeline.posterior import make_batches
+from pbcurl.pipeline.setup import contrast_for, lesson_for, model_for
 from pbcurl.streams import Stream
-from pbcurl.training.batches import Batch
-from pbcurl.training.objectives import Target
-from pbcurl.training.posterior import PosteriorTraining
-from pbcurl.training.prior import PriorTraining
-from tests.helpers import PBCURL, blobs, certificate_of, pose, run, shell, train_arguments
+from tests.helpers import PBCURL, blobs, certificate_of, run, settled, shell, train_arguments
 
 # Neither a batch of 51 rows nor 101 draws divides between two devices.
 ODD = {"prior.batch": 51, "posterior.batch": 51, "monte_carlo.draws": 101, "prior.refit": False}
@@ -48,6 +49,7 @@ def test_two_devices_match_one(blobs_file, single, tmp_path):
     assert_same_run(tmp_path, single)
 
 
+@pytest.mark.slow
 def test_two_processes_match_one_and_one_writes(blobs_file, single, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
@@ -76,9 +78,8 @@ def test_two_processes_match_one_and_one_writes(blobs_file, single, tmp_path):
     assert_same_run(tmp_path, single)
 
 
-@pytest.mark.parametrize(
-    "launcher", ["joblib", pytest.param("submitit_local", marks=pytest.mark.slow)]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("launcher", ["joblib", "submitit_local"])
 def test_sweeps_run_through_a_launcher(blobs_file, single, tmp_path, launcher):
     arguments = train_arguments(blobs_file, tmp_path / "sweep", ODD | {"seed": "0,1"})
     done = shell(["train", "-m", *arguments[1:], f"hydra/launcher={launcher}"], cwd=tmp_path)
@@ -93,22 +94,23 @@ def test_sweeps_run_through_a_launcher(blobs_file, single, tmp_path, launcher):
 def test_steps_lower_for_accelerators_and_only_training_uses_bfloat16(rng, platform, model):
     x = rng.integers(256, size=(60, 16, 16, 3), dtype=np.uint8)
     hidden = [16] * (3 if model == "cnn" else 2)
-    problem = pose(from_arrays(x, np.arange(60) % 3), {"model.name": model, "model.hidden": hidden})
-    config, examples = problem.config, problem.dataset.train
-    network = Network(build_model(config, x.shape[1:], 3), 1.0, "bfloat16", platform)
+    settings = {"model.name": model, "model.hidden": hidden}
+    config, division = settled(from_arrays(x, np.arange(60) % 3), settings)
+    network = Network(model_for(config, x.shape[1:], 3), 1.0, "bfloat16", platform)
     network.initial |= standardisation(x)
     mean = {name: network.initial[name] for name in network.parameters}
-    prior = Gaussian(mean, dict.fromkeys(mean, np.array(-4.0)))
-    posterior = PosteriorTraining(config, network, network.initial, prior, make_batches(problem))
+    prior = Prior(network.initial, gaussian=Gaussian(mean, dict.fromkeys(mean, np.array(-4.0))))
+    lesson = lesson_for(config, division, network, None)
+    inputs = division.inputs(network, config.augment, network.initial)
+    claim = make_plan(terms_for(config), division.sample, {}).claims[0]
+    posterior = PosteriorTraining(config.posterior, contrast_for(config), inputs, prior, claim, 0)
 
     def lowered(function, *arguments):
         return jax.export.export(jax.jit(function), platforms=[platform])(*arguments).mlir_module()
 
     for stage in (
-        PriorTraining(config, network, examples, problem.law).stage(
-            "prior", examples.units, Stream.PRIOR
-        ),
-        posterior.stage(x, len(x), Target(10, 3, 0, 1)),
+        ContrastiveTraining(lesson).stage("prior", lesson.examples.units, Stream.PRIOR),
+        posterior.stage(),
     ):
         batch = Batch(*(part[0] for part in stage.batches.take(0, 1)))
         leaves, layout = jax.tree.flatten((stage.start, stage.constants, batch, stage.rates[0]))
@@ -121,13 +123,11 @@ def test_steps_lower_for_accelerators_and_only_training_uses_bfloat16(rng, platf
         )
 
     certified = lowered(network.embed, network.initial, x)
-    products = [
-        line
-        for line in certified.splitlines()
-        if "stablehlo.conv" in line or "stablehlo.dot" in line
-    ]
+    operations = "stablehlo.convolution", "stablehlo.dot_general"
+    products = [line for line in certified.splitlines() if any(op in line for op in operations)]
     assert "bf16" not in certified
-    assert all("HIGHEST" in line for line in products if "stablehlo.convert" not in line)
+    assert all(any(op in line for line in products) for op in operations)
+    assert all("HIGHEST" in line for line in products)
 
 
 def test_bfloat16_training_ends_in_float32_weights():

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from PIL import Image
 
 import pbcurl
@@ -27,6 +28,7 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
+@pytest.mark.slow
 def test_your_own_data(tmp_path, monkeypatch, rng):
     monkeypatch.chdir(tmp_path)
     x, y = blobs(classes=2, each=120)
@@ -47,15 +49,17 @@ def test_your_own_data(tmp_path, monkeypatch, rng):
         if words[0] == "train" and "model=identity" not in words:
             words += [f"{key}={value}" for key, value in SHORT.items()]
             words += ["prior.steps=20", "model.hidden=[8,8,8]", "prior.optimizer=adam"]
-            words += ["method=holdout"] * ("out=mine" not in words)
         main(words)
     labels = pd.read_csv("labels.csv")
     assert len(labels) == 24 and (labels.file.str[:3] == labels.label).all()
     assert np.load("embeddings.npy").shape == (240, 64) and np.load("z.npy").shape == (240, 16)
+    assert all(pbcurl.load(path).verify() for path in Path("runs").iterdir())
+    assert pbcurl.load("visits").posterior and pbcurl.load("photos-run").posterior
     laws = {pbcurl.load(path).settings["tuples"] for path in Path("runs").iterdir()}
     assert laws == {"class", "group", "sequence", "augmentation"}
 
 
+@pytest.mark.slow
 def test_from_python(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("pbcurl.api.run.write_report", lambda folder: None)

@@ -4,18 +4,24 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from pbcurl.config import build_config
+from pbcurl.certify.risks import risks_for
+from pbcurl.certify.risks.contrastive import tuple_losses
 from pbcurl.data.laws import ClassLaw
-from pbcurl.data.units import Units
 from pbcurl.data.weights import ClassWeights
-from pbcurl.evaluation.classifier import classifier_risks, few_shot_means
-from pbcurl.evaluation.contrastive import tuple_losses
-from pbcurl.evaluation.embedding import Embedder
+from pbcurl.measure.embedding import Embedder
+from pbcurl.measure.figures import few_shot_means, figures_of
 from pbcurl.models.build import build_model, build_network
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.keys import as_key, sample
+from pbcurl.settings import ModelConfig
 from pbcurl.streams import key_data
-from tests.helpers import units_of
+from tests.helpers import evidence_of, units_of
+
+
+def classifier_risks(z, y, means, rho="uniform", unit=None):
+    evidence = evidence_of(z, y, unit, means, rho=rho)
+    risks = [risk for risk in risks_for(evidence.sample) if risk.uses_classifier]
+    return figures_of(risks, evidence, 0, None)
 
 
 def test_classifier_risks_match_a_loop_over_class_pairs(rng):
@@ -34,14 +40,14 @@ def test_classifier_risks_match_a_loop_over_class_pairs(rng):
     avg2 = np.mean(
         [(error(c, d) + error(d, c)) / 2 for c, d in itertools.combinations(range(7), 2)]
     )
-    risks = classifier_risks(z, units, means, np.full(7, 1 / 7))
+    risks = classifier_risks(z, y, means)
     assert risks == pytest.approx({"avg2": avg2, "top1": top(1), "top5": top(5)})
 
 
 def test_units_weigh_the_same_and_classes_weigh_rho():
     y, unit = np.array([0, 0, 0, 0, 1]), np.array([0, 0, 0, 1, 2])
     z = np.float32([[1, 0], [1, 0], [0, 1], [0, 1], [0, 1]])
-    risks = classifier_risks(z, Units.index(y, unit, 2), np.eye(2), np.array([0.9, 0.1]))
+    risks = classifier_risks(z, y, np.eye(2), (9, 1), unit)
     assert risks == pytest.approx(dict.fromkeys(["avg2", "top1"], 0.9 * (1 / 3 + 1) / 2))
 
 
@@ -52,7 +58,7 @@ def test_a_constant_or_broken_network_has_risk_one(rng, value):
     assert tuple_losses(z, law.sample(units, 1000, rng), 2).mean() == 1
     with np.errstate(invalid="ignore"):
         means = units.class_means(z)
-    assert set(classifier_risks(z, units, means, law.classes.rho).values()) == {1}
+    assert set(classifier_risks(z, units.labels, means).values()) == {1}
 
 
 def test_few_shot_means_take_five_distinct_rows_of_the_class(rng):
@@ -65,7 +71,7 @@ def test_many_classes_need_no_table_of_examples_by_classes(rng):
     units, means = units_of([2] * 10_000), rng.normal(size=(10_000, 8))
     z = np.float32(means[units.labels])
     tracemalloc.start()
-    risks = classifier_risks(z, units, means, np.full(10_000, 1e-4))
+    risks = classifier_risks(z, units.labels, means)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 100e6  # the table would take 1,600 MB
@@ -75,7 +81,7 @@ def test_many_classes_need_no_table_of_examples_by_classes(rng):
 @pytest.mark.parametrize("shape", [(6,), (2, 3, 1)])
 def test_each_draw_embeds_its_own_examples(rng, shape):
     x, keys = np.float32(rng.normal(size=(3, 4, *shape))), key_data(rng, 3)
-    config = build_config({"model.hidden": [5]})
+    config = ModelConfig(hidden=(5,))
     network = build_network(config, build_model(config, shape, 2), x[0])
     mean = {name: network.initial[name] for name in network.parameters}
     posterior, embed = Gaussian(mean, dict.fromkeys(mean, np.float32(-1))), Embedder(network)

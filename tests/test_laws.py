@@ -1,6 +1,5 @@
 import itertools
 import math
-from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
@@ -9,14 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+from pbcurl.certify.risks.contrastive import sampled_risk, tuple_losses
 from pbcurl.data.laws import ClassLaw, distinct
-from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.data.split import hold_out, split_units
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ClassWeights
-from pbcurl.errors import DataError
-from pbcurl.evaluation.contrastive import contrastive_risk, tuple_losses
-from tests.helpers import blobs, units_of
+from tests.helpers import units_of
 
 
 def enumerated_risk(z, counts, rho, b):
@@ -77,8 +73,8 @@ def test_the_test_figure_needs_only_one_plus_b_units(rng, each):
     collapsed = np.eye(4, dtype=np.float32)[units.labels]
     blurred = np.float32(collapsed + 0.01 * rng.normal(size=collapsed.shape))
     for z, risk in (blurred, 1 / 8), (collapsed, 1 / 4), (0 * collapsed + 1, 1):
-        assert contrastive_risk(z, units, law, 50_000, rng) == pytest.approx(risk, abs=0.004)
-    assert contrastive_risk(blurred, units_of([2, 3, 3, 3]), law, 100, rng) is None
+        assert sampled_risk(z, units, law, 50_000, rng) == pytest.approx(risk, abs=0.004)
+    assert sampled_risk(blurred, units_of([2, 3, 3, 3]), law, 100, rng) is None
 
 
 def test_pool_tuples_and_their_comparisons_have_one_risk(rng):
@@ -115,35 +111,3 @@ def test_finners_moment_bound_holds_at_our_m_and_not_beyond():
 
     m = ClassWeights((1,)).real_m(np.array([n]), t)
     assert excess(m) <= 1 + 1e-9 < excess(1.05 * m)
-
-
-def test_splits_nest_and_keep_groups_whole():
-    x, y = blobs()
-    groups = y * 100 + np.arange(len(y)) // 18
-    dataset = from_arrays(x, y, groups)
-    small, large = (split_units(dataset, share, 0) for share in (0.3, 0.6))
-    assert set(small.prior.rows) < set(large.prior.rows)
-    assert sorted([*large.prior.rows, *large.bound.rows]) == list(range(len(y)))
-    assert not set(groups[large.prior.rows]) & set(groups[large.bound.rows])
-    assert set(split_units(dataset, 0.6, 1).prior.rows) != set(large.prior.rows)
-    validation, fitting = hold_out(large.prior, 0.2, least=3)
-    assert sorted([*validation.rows, *fitting.rows]) == sorted(large.prior.rows)
-    assert hold_out(small.prior, 0.2, least=4) is None
-
-
-def test_the_split_never_changes():
-    """Stored runs and the tuned defaults both rest on this order."""
-    dataset = from_arrays(np.zeros((12, 1)), np.arange(12) // 6)
-    assert split_units(dataset, 0.5, 0).prior.rows.tolist() == [4, 1, 0, 9, 8, 10]
-    assert split_units(replace(dataset, salt=0), 0.5, 0).prior.rows.tolist() == [3, 2, 1, 10, 11, 7]
-
-
-def test_the_split_is_independent_of_data_made_with_numpys_seed_0():
-    x = np.random.default_rng(0).random((2000, 1))
-    assert x[split_units(from_arrays(x), 0.5, 0).prior.rows].mean() == pytest.approx(0.5, abs=0.03)
-
-
-def test_a_class_that_cannot_fill_both_splits_is_named():
-    dataset = from_arrays(np.zeros((5, 1)), np.array(["a", "a", "lone", "b", "b"]))
-    with pytest.raises(DataError, match=r"needs 2 examples.*'lone'"):
-        split_units(dataset, 0.5, 0)

@@ -6,20 +6,23 @@ from flax import nnx
 from scipy import signal, stats
 
 from pbcurl.config import build_config
-from pbcurl.models.build import build_model, build_network
-from pbcurl.models.convolution import MaxPool, convolve
+from pbcurl.models.build import build_network
+from pbcurl.models.cpu import training_operations
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.keys import sample
 from pbcurl.models.layers import unit_norm
 from pbcurl.models.network import CENTRE, SCALE, Network, standardisation
+from pbcurl.models.operations import NATIVE
+from pbcurl.pipeline.setup import model_for
 from pbcurl.streams import Stream
 
+CPU = training_operations("cpu", "float32")
 SMALL_CNN = {"model.name": "cnn", "model.hidden": [16, 16, 16, 24], "augment.flip": True}
 
 
 def network_for(settings, x, classes=5):
     config = build_config(settings)
-    return build_network(config, build_model(config, x.shape[1:], classes), x)
+    return build_network(config.model, model_for(config, x.shape[1:], classes), x)
 
 
 def value_and_gradients(function, *arguments):
@@ -49,8 +52,8 @@ def test_the_cpu_convolution_matches_xla_and_scipy(rng, size, k, channels, strid
     x = rng.normal(size=(*size, 2, channels)).astype(np.float32)
     kernel = rng.normal(size=(k, k, channels, 4)).astype(np.float32)
     fast, native = (
-        value_and_gradients(lambda x, w, f=fast: convolve(x, w, stride, 1, f), x, kernel)
-        for fast in (True, False)
+        value_and_gradients(lambda x, w, way=way: way.convolve(x, w, stride, 1), x, kernel)
+        for way in (CPU, NATIVE)
     )
     assert_close(fast, native, 5e-5)
     padded = np.pad(x[:, :, 0], [(1, 1), (1, 1), (0, 0)])
@@ -61,8 +64,7 @@ def test_the_cpu_convolution_matches_xla_and_scipy(rng, size, k, channels, strid
 @pytest.mark.parametrize(("window", "size"), [(2, (8, 6)), (2, (5, 7)), (3, (12, 9)), (3, (3, 4))])
 def test_the_cpu_pooling_matches_xla_ties_included(rng, window, size):
     x = rng.integers(4, size=(*size, 2, 3)).astype(np.float32)
-    fast, native = MaxPool(window), MaxPool(window)
-    fast.cpu_training = True
+    fast, native = (lambda x, way=way: way.max_pool(x, window) for way in (CPU, NATIVE))
     assert_close(value_and_gradients(fast, x), value_and_gradients(native, x), 1e-6)
 
 

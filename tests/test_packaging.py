@@ -13,7 +13,9 @@ def test_packages_import_only_from_those_above_them():
     assert {path.parent.name for path in ROOT.glob("pbcurl/*/__init__.py")} == set(ORDER)
     for position, package in enumerate(ORDER):
         forbidden = [f"pbcurl.{later}" for later in ORDER[position + 1 :]]
-        forbidden += ["hydra", "omegaconf"] * (package != "cli")
+        forbidden += ["unittest", "hydra._internal"] + (
+            [] if package == "cli" else ["hydra", "omegaconf"]
+        )
         for path in (ROOT / "pbcurl" / package).rglob("*.py"):
             for node in ast.walk(ast.parse(path.read_text())):
                 if isinstance(node, ast.Import | ast.ImportFrom):

@@ -6,9 +6,9 @@ import pytest
 
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.errors import DataError
+from pbcurl.learn.reconstruction import _mask
 from pbcurl.pipeline.outline import outline
-from pbcurl.training.pretext import _mask
-from tests.helpers import pose, run
+from tests.helpers import run, settled
 
 
 def hidden_classes(n, rng):
@@ -32,14 +32,14 @@ def test_copies_of_the_bound_split_are_left_out_even_if_rounded(rng, tmp_path):
     (x, y), others = hidden_classes(300, rng), hidden_classes(50, rng)[0]
     np.savetxt(tmp_path / "extra.csv", np.vstack([others, x]), "%.2f", ",")
     settings = {"prior.name": "pretext", "prior.unlabelled": str(tmp_path / "extra.csv")}
-    problem = pose(from_arrays(x, y), settings)
-    expected = np.vstack([others, x[np.sort(problem.split.prior.rows)]])
-    np.testing.assert_allclose(problem.extra.x, expected, atol=0.006)
-    assert "140 unlabelled rows. 210 more match" in outline(problem)
+    config, division = settled(from_arrays(x, y), settings)
+    expected = np.vstack([others, x[np.sort(division.split.prior.rows)]])
+    np.testing.assert_allclose(division.extra.x, expected, atol=0.006)
+    assert "140 unlabelled rows. 210 more match" in outline(config, division)
 
 
 def test_an_images_mask_is_one_rectangle():
-    mask = np.asarray(_mask(jax.random.key(0), (20, 32, 32, 3)))[..., 0]
+    mask = np.asarray(_mask(jax.random.key(0), (20, 32, 32, 3), 0.4))[..., 0]
     np.testing.assert_array_equal(mask, mask.any(1)[:, None] & mask.any(2)[:, :, None])
     assert mask.mean() == pytest.approx(0.4, abs=0.02)
 
@@ -48,4 +48,4 @@ def test_matches_that_may_be_coincidences_are_refused(rng, tmp_path):
     np.save(tmp_path / "extra.npy", rng.integers(2, size=(500, 8)))
     settings = {"prior.name": "pretext", "prior.unlabelled": str(tmp_path / "extra.npy")}
     with pytest.raises(DataError, match="cannot be told from coincidences"):
-        outline(pose(from_arrays(rng.integers(2, size=(200, 8)), np.arange(200) % 2), settings))
+        outline(*settled(from_arrays(rng.integers(2, size=(200, 8)), np.arange(200) % 2), settings))

@@ -11,13 +11,14 @@ import warnings
 import numpy as np
 import pytest
 
-from pbcurl.data.checks import data_warnings
+from pbcurl.data.checks import column_warnings, duplicate_warnings
 from pbcurl.data.readers import auslan, cifar
 from pbcurl.data.readers.array_pickle import load_array_pickle
 from pbcurl.data.readers.arrays import from_arrays, read_arrays
 from pbcurl.data.readers.digits import read_digits
+from pbcurl.data.readers.images import image_files
 from pbcurl.data.readers.sources import Source
-from pbcurl.data.split import split_units
+from pbcurl.data.split import Shares, deal
 from pbcurl.errors import DataError
 from tests.helpers import blobs
 
@@ -68,7 +69,7 @@ def test_real_cifar100(real_data):
     np.testing.assert_allclose(
         dataset.train.x.mean((0, 1, 2)) / 255, [0.5071, 0.4865, 0.4409], atol=1e-4
     )
-    assert data_warnings(dataset, split_units(dataset, 0.75, 0)) == []
+    assert data_warnings(dataset, deal(dataset, Shares(0.75))) == []
 
 
 @pytest.fixture
@@ -266,25 +267,38 @@ def test_labels_of_any_kind_become_the_same_classes(y):
     np.testing.assert_array_equal(from_arrays(X, y).train.y, Y)
 
 
+def data_warnings(dataset, split):
+    rho = dataset.train.units.counts / len(dataset.train.units)
+    return duplicate_warnings(dataset, split, rho) + column_warnings(dataset)
+
+
+def test_images_are_in_the_order_of_their_names_on_any_system(tmp_path, monkeypatch):
+    for name in "a.png", "B.png", "c.png":
+        (tmp_path / name).touch()
+    with monkeypatch.context() as windows:
+        windows.setattr(type(tmp_path), "__lt__", lambda a, b: str(a).lower() < str(b).lower())
+        assert [path.name for path in image_files(tmp_path)] == ["B.png", "a.png", "c.png"]
+
+
 def test_leaks_are_warned_of():
     def found(x, y=Y, groups=None):
         dataset = from_arrays(x, y, groups)
-        return " ".join(data_warnings(dataset, split_units(dataset, 0.5, 0)))
+        return " ".join(data_warnings(dataset, deal(dataset, Shares(0.5))))
 
     assert found(X) == ""
     assert "Column 8 of x repeats the label" in found(np.column_stack([X, 7 - 2 * Y]))
     assert "Column 0 of x numbers the rows" in found(np.column_stack([np.arange(1, 31), X]))
     twice = np.tile(X, (2, 1)), np.tile(Y, 2)
-    assert "30 of 60 rows are exact duplicates" in found(*twice)
+    assert "30 of the bound split's 30 rows are exact duplicates" in found(*twice)
     assert "are also in the prior split" in found(*twice)
     assert found(*twice, groups=np.arange(60) % 30) == ""
 
 
 def test_few_duplicates_are_many_in_a_small_bound_split():
     dataset = from_arrays(*blobs(each=200))
-    split = split_units(dataset, 0.95, 0)
+    split = deal(dataset, Shares(0.95))
     dataset.train.x[split.bound.rows[:5]] = dataset.train.x[split.prior.rows[:5]]
-    assert "5 rows of the bound split" in data_warnings(dataset, split)[0]
+    assert "5 are also in the prior split" in data_warnings(dataset, split)[0]
 
 
 def test_a_test_set_can_have_groups():

@@ -18,7 +18,7 @@ from pbcurl import bounds
 from pbcurl.cli import main
 from pbcurl.report.anatomy import advice, parts, with_more_data
 from pbcurl.report.tables import exports
-from pbcurl.runs.folder import RunFolder
+from pbcurl.store.folder import RunFolder
 from tests.helpers import QUICK, blobs, train_arguments
 
 NAMES = np.array(["<script>alert(1)</script>", "=1+1", "$a_{b$ & 50%", "猫|\\x", "\x1b[1m", "f"])

@@ -30,6 +30,7 @@ def stop_once(path, arguments, how):
 
 
 @pytest.mark.filterwarnings("ignore:os.fork")
+@pytest.mark.slow
 def test_a_run_survives_a_full_disk_a_kill_and_ctrl_c(blobs_file, tmp_path):
     unbroken, broken = tmp_path / "unbroken", tmp_path / "broken"
     main(train_arguments(blobs_file, unbroken, LONG))

@@ -10,8 +10,8 @@ from pbcurl import bounds
 from pbcurl.cli import main
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.errors import DataError
-from pbcurl.runs.sweep import claim_stamp, planned_run, read_plan, record_plan
-from tests.helpers import blobs, certificate_of, pose, refusal, run, train_arguments
+from pbcurl.store.sweep import Slot, read_plan, record_plan
+from tests.helpers import blobs, certificate_of, divided, refusal, run, train_arguments
 
 # The second rate diverges.
 SWEEP = {
@@ -68,6 +68,8 @@ def test_the_winner_pays_for_every_run_launched(sweep, capsys):
     )
     assert sum(entry["delta"] for entry in selection["best"]["certificate"]["ledger"]) <= 0.05 / 3
     assert pd.read_csv(sweep / "selection.csv")["prior.lr"].tolist() == [0.01, 1e-5, 1e6]
+    assert selection["best"]["empirical"] == own["empirical"]
+    assert selection["best"]["kl"] == certificate_of(sweep / "0")["claims"][0]["divergence"]
     assert "divided by 3" in capsys.readouterr().out
     assert "pbcurl select" in certificate_of(sweep / "0")["assumptions"][-1]
     assert select(sweep, "risk=top1", "delta=0.01")["best"]["bound"] > selection["best"]["bound"]
@@ -75,11 +77,16 @@ def test_the_winner_pays_for_every_run_launched(sweep, capsys):
 
 def test_a_run_made_again_on_other_data_or_settings_is_not_the_planned_one(tmp_path):
     record_plan(tmp_path, [{"seed": 1, "prior.lr": 0.1, "out": "here"}])
-    planned = planned_run(tmp_path, {"seed": 1, "prior.lr": 0.1, "out": "there"})
-    stamps = [claim_stamp(tmp_path, planned, data) for data in ("first", "first", "edited")]
+    planned = read_plan(tmp_path).find({"seed": 1, "prior.lr": 0.1, "out": "there"})
+    stamps = [
+        Slot(tmp_path, planned).claim_stamp(data, {}) for data in ("first", "first", "edited")
+    ]
     assert stamps == [planned.stamp, planned.stamp, None]
     record_plan(tmp_path, [{"seed": 1, "prior.lr": 0.2}])
-    assert [(run.folder, run.late) for run in read_plan(tmp_path)] == [("0", False), ("1", True)]
+    assert [(run.folder, run.late) for run in read_plan(tmp_path).runs] == [
+        ("0", False),
+        ("1", True),
+    ]
 
 
 def test_deleting_a_run_does_not_lower_k(sweep):
@@ -125,7 +132,7 @@ def test_runs_outside_a_plan_are_ranked_but_not_certified(sweep, change):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("config.yaml", "scope: unseen", "scope: pool", "scope differs"),
+        ("config.yaml", "rho: shares", "rho: uniform", "rho differs"),
         ("config.yaml", "\nb: 2", "\nb: 1", "b differs"),
         ("run.json", '"fingerprint": "', '"fingerprint": "f', "data differs"),
     ],
@@ -155,14 +162,14 @@ def test_bad_selections_are_refused(sweep, blobs_file, tmp_path):
 
 def test_validation_data_is_in_neither_split_nor_the_pool():
     dataset = from_arrays(*blobs())
-    plain, split = (pose(dataset, {"posterior.validation": share}).split for share in (0, 0.1))
+    plain, split = (divided(dataset, {"posterior.validation": share}).split for share in (0, 0.1))
     np.testing.assert_array_equal(split.bound.rows, plain.bound.rows)
     assert sorted([*split.validation.rows, *split.prior.rows]) == sorted(plain.prior.rows)
-    pooled = pose(dataset, {"posterior.validation": 0.1, "scope": "pool"})
-    assert len(pooled.pool) == 324
-    assert not np.isin(pooled.pool.rows, pooled.split.validation.rows).any()
+    pooled = divided(dataset, {"posterior.validation": 0.1, "scope": "pool"})
+    assert pooled.sample.tuples == len(pooled.split.bound.rows) == 324
+    assert not np.isin(pooled.split.bound.rows, pooled.split.validation.rows).any()
     with pytest.raises(DataError, match=r"posterior\.validation=0\.5 leaves the prior no"):
-        pose(dataset, {"posterior.validation": 0.5})
+        divided(dataset, {"posterior.validation": 0.5})
 
 
 OVERFIT = {

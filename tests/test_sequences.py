@@ -12,18 +12,21 @@ from scipy import integrate, stats
 
 from experiments.sequences import MEMORY, moving_averages
 from pbcurl import bounds
-from pbcurl.certification.assumptions import correlation_warnings, dependence_warnings
+from pbcurl.certify.risks.contrastive import tuple_losses
+from pbcurl.certify.scopes.dependent import Dependent
+from pbcurl.certify.theorems.chi2 import Chi2
 from pbcurl.config import build_config
+from pbcurl.config.notes import doubts
 from pbcurl.data.laws import SequenceLaw
 from pbcurl.data.layouts import disjoint_layout, paper_layout
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ClassWeights
 from pbcurl.errors import ConfigError, DataError
-from pbcurl.evaluation.contrastive import tuple_losses
+from pbcurl.learn.objectives import chi2_objective, log_chi2
 from pbcurl.report.sentences import sentence
-from pbcurl.training.objectives import Target, chi2_objective, log_chi2
-from tests.helpers import blobs, pose, run, units_of
+from pbcurl.settings import DependenceConfig
+from tests.helpers import blobs, divided, run, units_of
 
 DEPENDENT = {"scope": "dependent", "dependence.T": MEMORY + 2, "model.hidden": [48]}
 
@@ -60,7 +63,7 @@ def test_the_chi2_bound_holds_for_blocks_of_equal_losses_and_is_within_a_factor_
 
 
 def test_the_chi2_objective_points_along_the_bound():
-    target = Target(1e4, math.log(5 / 4 / 0.05), 0, 1)
+    target = Chi2(2).aim(1e4, 0.05)
     by_loss, by_nat = jax.grad(chi2_objective, (0, 1))(0.2, 1.0, target)
     slope = bounds.chi2_bound(0.2, 1.001, 10**4, 0.05, 2) - bounds.chi2_bound(
         0.2, 1, 10**4, 0.05, 2
@@ -142,10 +145,11 @@ def test_the_sequence_law_on_new_units_counts_units_and_not_frames(sequences):
 
 def test_a_false_t_is_pointed_out(rng):
     runs_of_30 = np.repeat(rng.integers(2, size=1000), 30).astype(float)
-    assert "T = 2 is false" in correlation_warnings(runs_of_30, 2)[0]
-    assert not correlation_warnings(runs_of_30, 29)
+    false, true = (Dependent(asserted=DependenceConfig(T)) for T in (2, 29))
+    assert "T = 2 is false" in false.warnings_from(lambda: runs_of_30)[0]
+    assert not true.warnings_from(lambda: runs_of_30)
     auslan = build_config({"data.name": "auslan", "scope": "dependent", "dependence.T": 2})
-    assert "false for AUSLAN" in dependence_warnings(auslan)[0]
+    assert "false for AUSLAN" in doubts(auslan)[0]
 
 
 @pytest.mark.parametrize(
@@ -153,7 +157,7 @@ def test_a_false_t_is_pointed_out(rng):
     [
         ({"scope": "dependent"}, "needs dependence.T"),
         ({"scope": "dependent", "dependence.T": 1}, "at least b=2"),
-        ({"dependence.T": 4}, "need scope=dependent"),
+        ({"dependence.T": 4}, "no effect without scope=dependent"),
         ({"theorem": "chi2"}, "needs scope=dependent"),
         (DEPENDENT | {"tuples": "class"}, "needs tuples=sequence"),
         (DEPENDENT | {"dependence.layout": "paper"}, "needs prior=random"),
@@ -170,4 +174,4 @@ def test_a_sequence_too_short_for_b_is_named_with_the_b_that_fits():
     groups = np.array(["long a", "long b"])[y]
     groups[[0, 2]] = "short"
     with pytest.raises(DataError, match=r"'short' \(2\).*b=1"):
-        pose(from_arrays(x, y, groups), {"tuples": "sequence"})
+        divided(from_arrays(x, y, groups), {"tuples": "sequence"})

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from pbcurl.config import DataConfig
 from pbcurl.data.readers import limits, read_dataset
 from pbcurl.errors import DataError
+from pbcurl.settings import DataConfig
 
 FRAME = pd.DataFrame(
     {

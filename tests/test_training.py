@@ -9,26 +9,27 @@ import pytest
 from scipy import special, stats
 
 from pbcurl import bounds
-from pbcurl.config import AugmentConfig, StageConfig
+from pbcurl.certify.risks.tuples import margins
+from pbcurl.certify.theorems.base import Aim
 from pbcurl.data.laws import ClassLaw
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.weights import ClassWeights
 from pbcurl.errors import RunError, TrainingDiverged
-from pbcurl.evaluation.contrastive import margins
-from pbcurl.models.build import build_model, build_network
+from pbcurl.learn import losses
+from pbcurl.learn.batches import FixedTuples, InBatch
+from pbcurl.learn.contrastive import ContrastiveTraining
+from pbcurl.learn.loop import Stage, train
+from pbcurl.learn.noise import training_noise
+from pbcurl.learn.objectives import bound_objective, kl_divergence
+from pbcurl.learn.optimizers import learning_rates, optimizer
+from pbcurl.learn.step import Stepper
+from pbcurl.learn.variance import calibrate
+from pbcurl.models.augment import augment, unit_offsets
 from pbcurl.monitor import Monitor
+from pbcurl.pipeline.setup import lesson_for, network_for
+from pbcurl.settings import AugmentConfig, StageConfig
 from pbcurl.streams import Stream
-from pbcurl.training import losses
-from pbcurl.training.augment import augment, unit_offsets
-from pbcurl.training.batches import FixedTuples, InBatch
-from pbcurl.training.loop import Stage, train
-from pbcurl.training.noise import training_noise
-from pbcurl.training.objectives import Target, bound_objective, kl_divergence
-from pbcurl.training.optimizers import learning_rates, optimizer
-from pbcurl.training.prior import PriorTraining
-from pbcurl.training.step import Stepper
-from pbcurl.training.variance import calibrate
-from tests.helpers import blobs, pose, units_of
+from tests.helpers import blobs, settled, units_of
 
 GENERATORS = functools.partial(Stream.PRIOR.generator, 0)
 LAW, UNITS = ClassLaw(2, ClassWeights((1, 2, 3))), units_of([40, 50, 60])
@@ -73,7 +74,7 @@ def test_the_bound_objective_has_the_bounds_gradient(risk, kl, m, lam):
 
     by_risk = (bound(risk + 1e-5, kl) - bound(risk - 1e-5, kl)) / 2e-5
     by_kl = (bound(risk, kl + 1e-2) - bound(risk, kl - 1e-2)) / 2e-2
-    target = Target(m, math.log(2 * math.sqrt(m) / 0.05), lam, 1)
+    target = Aim(m, math.log(2 * math.sqrt(m) / 0.05), lam)
     gradient = jax.grad(bound_objective, (0, 1))(risk, float(kl), target)
     assert gradient == pytest.approx((by_risk / by_kl, 1), rel=2e-3)
 
@@ -154,10 +155,9 @@ def test_rmsprop_is_pytorchs():
 
 
 def prior_training(settings):
-    problem = pose(from_arrays(*blobs()), settings)
-    examples = problem.dataset.train
-    network = build_network(problem.config, build_model(problem.config, (8,), 6), examples.x)
-    return PriorTraining(problem.config, network, examples, problem.law), examples, network
+    config, division = settled(from_arrays(*blobs()), settings)
+    lesson = lesson_for(config, division, network_for(config, division), None)
+    return ContrastiveTraining(lesson), lesson.examples, lesson.network
 
 
 @pytest.mark.parametrize(

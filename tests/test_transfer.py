@@ -11,16 +11,19 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from pbcurl import bounds
-from pbcurl.certification.surrogate import Surrogate
+from pbcurl.certify.risks import supervised, surrogate
 from pbcurl.data.laws import ClassLaw
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.weights import ClassWeights
-from pbcurl.evaluation.supervised import supervised_losses
 from pbcurl.models.layers import Identity
 from pbcurl.models.network import Network, standardisation
-from tests.helpers import blobs, run, units_of
+from tests.helpers import blobs, evidence_of, run, units_of
 
 AS_THEY_ARE = {"model.name": "identity", "method": "holdout", "prior.steps": 0, "transfer": True}
+
+
+def surrogate_loss(loss, b, k, norm_bound, side="upper"):
+    return surrogate.Surrogate(loss, b, k, norm_bound, side)
 
 
 def small_world(seed, classes, norm, uniform):
@@ -36,13 +39,14 @@ def exact_loss(z, rho, loss):
     negatives = np.array(list(itertools.product(range(len(flat)), repeat=loss.k)))
     for c, a, p in itertools.product(range(len(z)), range(2), range(2)):
         margins = z[c, a] @ z[c, p] - flat[negatives] @ z[c, a]
-        total += rho[c] / 4 * weights[negatives].prod(1) @ loss.losses(margins)
+        total += rho[c] / 4 * weights[negatives].prod(1) @ loss.of_margins(margins)
     return total
 
 
 def exact_supervised(z, rho, pair):
-    units = units_of([2] * len(z))
-    return supervised_losses(z.reshape(-1, 3), units, z.mean(1), rho, pair.losses)
+    y = np.repeat(np.arange(len(z)), 2)
+    evidence = evidence_of(z.reshape(-1, 3), y, means=z.mean(1), rho=tuple(rho))
+    return supervised.losses(evidence, pair.of_margins)
 
 
 worlds = st.tuples(st.integers(0, 999), st.integers(2, 3), st.floats(0.05, 2), st.booleans())
@@ -50,7 +54,7 @@ worlds = st.tuples(st.integers(0, 999), st.integers(2, 3), st.floats(0.05, 2), s
 
 @given(worlds, st.sampled_from(["logistic", "hinge"]))
 def test_the_two_class_bound_holds(world, name):
-    (z, rho), loss = small_world(*world), Surrogate(name, 1, 1, world[2])
+    (z, rho), loss = small_world(*world), surrogate_loss(name, 1, 1, world[2])
     truth = exact_supervised(z, rho, loss)["two_class"]
     assert truth <= bounds.two_class_bound(exact_loss(z, rho, loss), rho @ rho)
 
@@ -58,8 +62,8 @@ def test_the_two_class_bound_holds(world, name):
 @given(worlds, st.integers(1, 4))
 def test_the_cross_entropy_lies_between_its_bounds(world, k):
     (z, rho), norm = small_world(*world), world[2]
-    loss = exact_loss(z, rho, Surrogate("infonce", 1, k, norm))
-    truth = exact_supervised(z, rho, Surrogate("logistic", 1, 1, norm))["cross_entropy"]
+    loss = exact_loss(z, rho, surrogate_loss("infonce", 1, k, norm))
+    truth = exact_supervised(z, rho, surrogate_loss("logistic", 1, 1, norm))["cross_entropy"]
     assert bounds.bao_lower(loss, rho, k, norm) <= truth <= bounds.bao_upper(loss, rho, k, norm)
     if world[3]:
         assert truth <= bounds.arora_upper(loss, len(z), k)
@@ -68,7 +72,7 @@ def test_the_cross_entropy_lies_between_its_bounds(world, k):
 
 def test_the_bounds_are_reached_where_they_should_be():
     z, rho = np.repeat(np.eye(3)[:, None], 2, 1), np.array([0.5, 0.3, 0.2])
-    loss = Surrogate("logistic", 1, 1, 1.0)
+    loss = surrogate_loss("logistic", 1, 1, 1.0)
     truth = math.log2(1 + math.exp(-1))
     assert exact_supervised(z, rho, loss) == pytest.approx(
         {"two_class": truth, "cross_entropy": -special.log_softmax([1, 0, 0])[0]}
@@ -102,7 +106,7 @@ def test_many_negatives_use_distinct_units_and_keep_their_classes(rng):
 
 def test_a_nan_margin_counts_against_either_side():
     for side in "upper", "lower":
-        assert Surrogate("infonce", 1, 2, 1.0, side).scaled(np.array([[np.nan, 1]])) == [1]
+        assert surrogate_loss("infonce", 1, 2, 1.0, side).scaled(np.array([[np.nan, 1]])) == [1]
 
 
 def test_a_certificate_brackets_the_supervised_loss_and_spends_delta_once():

@@ -6,17 +6,17 @@ import jax
 import numpy as np
 import pytest
 
-from pbcurl.config import AugmentConfig
+from pbcurl.certify.risks.contrastive import tuple_losses
 from pbcurl.data.laws import GroupLaw
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ONE_CLASS
 from pbcurl.errors import ConfigError, DataError
-from pbcurl.evaluation.contrastive import tuple_losses
+from pbcurl.models.augment import augment
 from pbcurl.pipeline.outline import outline
 from pbcurl.report.sentences import sentence
-from pbcurl.training.augment import augment
-from tests.helpers import blobs, pose, run
+from pbcurl.settings import AugmentConfig
+from tests.helpers import blobs, divided, run, settled
 
 AS_THEY_ARE = {"model.name": "identity", "method": "holdout", "prior.steps": 0}
 
@@ -72,7 +72,7 @@ def test_training_on_views_reads_no_labels_and_no_bound_split(rng):
     x, y = blobs()
     settings = {"tuples": "augmentation", "rho": "population", "prior.refit": False}
     result = run(from_arrays(x, y, x_test=x, y_test=y), settings)
-    x[pose(from_arrays(x), settings).split.bound.rows] += 1
+    x[divided(from_arrays(x), settings).split.bound.rows] += 1
     unlabelled = run(from_arrays(x), settings)
     np.testing.assert_equal(result.trained.prior_network, unlabelled.trained.prior_network)
     claim = result.certificate.claim("contrastive")
@@ -96,7 +96,7 @@ def test_one_stratum_covers_the_populations_own_mix(rng):
     (x, y), (x_test, y_test) = population(3000), population(100_000)
     result = run(from_arrays(x, y, None, x_test, y_test), AS_THEY_ARE | {"rho": "population"})
     claim = result.certificate.claim("top1")
-    truth = np.mean((x_test @ result.class_means.T).argmax(1) != y_test)
+    truth = np.mean((x_test @ result.exported.class_means().T).argmax(1) != y_test)
     assert result.metrics["test"]["top1"] == pytest.approx(truth, abs=1e-4)
     assert truth < claim.bound < truth + 0.03 and (claim.m, claim.rho) == (2400, (1,))
     assert claim.chance == pytest.approx(0.2, abs=0.04)
@@ -107,27 +107,27 @@ def test_groups_that_span_classes_are_one_stratum_and_each_row_keeps_its_label()
     x, y = blobs(each=200)
     groups = np.minimum(np.arange(len(y)) // 4, 249)  # the last one is large
     dataset = from_arrays(x, y, groups)
-    result, problem = run(dataset), pose(dataset)
+    result = run(dataset)
     assert [(c.risk, c.m) for c in result.certificate.claims] == [
         (risk, 125) for risk in ("avg2", "top1", "top5")
     ]
     assert 0.05 < result.certificate.claim("top1").empirical < 0.2
-    assert "span classes" in outline(problem)
-    plain, rows = run(dataset, AS_THEY_ARE), pose(dataset, AS_THEY_ARE).split.bound.rows
-    wrong = ((x @ plain.class_means.T).argmax(1) != y)[rows]
+    assert "span classes" in outline(*settled(dataset))
+    plain, rows = run(dataset, AS_THEY_ARE), divided(dataset, AS_THEY_ARE).split.bound.rows
+    wrong = ((x @ plain.exported.class_means().T).argmax(1) != y)[rows]
     by_unit = [wrong[groups[rows] == group].mean() for group in set(groups[rows])]
     assert plain.certificate.claim("top1").empirical == pytest.approx(np.mean(by_unit))
     for law in "class", "sequence":
         with pytest.raises(ConfigError, match="span several"):
-            pose(dataset, {"tuples": law})
+            divided(dataset, {"tuples": law})
 
 
 def test_too_little_data_is_known_before_training():
-    text = outline(pose(from_arrays(*blobs(classes=2, each=20))))
+    text = outline(*settled(from_arrays(*blobs(classes=2, each=20))))
     assert "40 examples of 8 numbers, in 2 classes" in text
     assert "20 for the prior, 20 for the bound" in text
     assert f"{1 - 0.05 ** (1 / 20):.3f} for TOP-1 (m = 20)" in text
     with pytest.raises(DataError, match="nothing to certify"):
-        outline(pose(from_arrays(np.eye(2))))
+        outline(*settled(from_arrays(np.eye(2))))
     with pytest.raises(ConfigError, match="needs labels"):
-        pose(from_arrays(np.eye(9)), {"tuples": "class"})
+        divided(from_arrays(np.eye(9)), {"tuples": "class"})

@@ -10,14 +10,19 @@ import numpy as np
 import pytest
 
 import pbcurl
-from pbcurl.certification.claims import restate
+from pbcurl.certify.claims import restate
+from pbcurl.certify.ledger import Ledger
 from pbcurl.cli import main
-from pbcurl.runs.folder import RunFolder
-from pbcurl.runs.manifest import write_manifest
-from pbcurl.runs.verification import verify_run
+from pbcurl.notes import Note
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.manifest import write_manifest
+from pbcurl.store.selection_record import verify_selection
+from pbcurl.store.sweep import UNPAID
+from pbcurl.store.verification import verify_run
 from tests.helpers import blobs, refusal, train_arguments
 
 FIXTURE = Path(__file__).parent / "format-1"
+HOLDOUT = {"theorem": "holdout", "parameters": {}}
 ON_THE_GRID = {"prior.variance": "grid", "prior.refit": False, "transfer": True}
 
 
@@ -91,8 +96,11 @@ def test_any_edited_number_fails_by_name(folder):
         ("certificate", ("claims", 0, "estimate", "n"), lambda v: 16 * v, "n = 1000"),
         ("certificate", ("claims", 0, "grid_index"), lambda v: 1, "not the grid's"),
         ("certificate", ("ledger", 2, "delta"), lambda v: 0.05, "in the ledger sum to"),
-        ("certificate", ("claims", 1, "scope"), lambda v: "all", "$.claims[1].scope"),
-        ("run", ("plan", "claims", 2, "theorem"), lambda v: "holdout", "does not apply"),
+        ("certificate", ("claims", 1, "scope"), lambda v: "all", "claims[1] scope"),
+        ("run", ("plan", "claims", 2), lambda v: v | HOLDOUT, "does not apply"),
+        ("run", ("plan", "claims", 2, "theorem"), lambda v: "magic", "there is no theorem 'magic'"),
+        ("run", ("plan", "claims", 2, "risk"), lambda v: "top2", "there is no risk 'top2'"),
+        ("run", ("data_key",), lambda v: None, "not the posterior's draw"),
         ("run", ("plan", "claims", 2, "parts"), lambda v: 999_999, "parts of δ"),
         ("run", ("labels",), lambda v: v[::-1], "labels[0]"),
         ("run", ("plan", "claims", 5, "surrogate", "side"), lambda v: "lower", "no transfer"),
@@ -170,3 +178,12 @@ def test_a_format_1_run_still_opens(tmp_path):
     main(["certify", f"run={path}", "delta=0.01"])
     main(["report", f"run={path}"])
     assert run.verify() and (path / "report.html").stat().st_size
+
+
+def test_rewording_does_not_stop_a_run_or_a_selection_from_verifying(sweep, monkeypatch):
+    spend, reworded = Ledger.spend, Note("In other words.", UNPAID.id)
+    monkeypatch.setattr(Ledger, "spend", lambda self, id, _, parts: spend(self, id, "new", parts))
+    for module in "selection", "selection_record":
+        monkeypatch.setattr(f"pbcurl.store.{module}.UNPAID", reworded)
+    monkeypatch.setattr("pbcurl.store.selection.Note", lambda _, id: Note("In other words.", id))
+    assert verify_run(RunFolder(FIXTURE)) and verify_selection(sweep)

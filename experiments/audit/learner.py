@@ -8,19 +8,19 @@ measuring, the divergences and the bounds are pbcurl's own.
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
 
 from experiments.audit.populations import CELLS, CENTRES, DIM
 from pbcurl.bounds import grid_log_std
+from pbcurl.learn.fitting import Fitted
+from pbcurl.learn.prior import Prior
+from pbcurl.measure import ingredients
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.network import standardisation
-from pbcurl.pipeline import measure, stages
-from pbcurl.pipeline.posterior import Fitted
-from pbcurl.pipeline.prior import Prior
-from pbcurl.runs.trained import Trained
+from pbcurl.models.trained import Trained
+from pbcurl.pipeline import stages
 from pbcurl.streams import Stream
 
 _GRID_INDEX = 20
@@ -46,8 +46,8 @@ class _Embedder:
     def __init__(self, network) -> None:
         self.network = network
 
-    def __call__(self, weights, x, rows=None, update=None):
-        return embed(weights["table"], x, self.network.norm)
+    def __call__(self, weights, x, update=None):
+        return embed(weights["table"], x[:], self.network.norm)
 
     def draws(self, frozen, posterior, keys, x):
         return embed_drawn(posterior, x, self.network.norm, np.random.default_rng(keys.ravel()))
@@ -59,53 +59,50 @@ class Learner:
     memorised: float = 0.005  # the share of the bound split that the posterior learns by heart
     push: float = 1.5  # and by how many deviations
     wild: float = 0.0  # the size of the random table that the prior starts from
-    peeks_at_the_draw: bool = False  # a planted fault: its training reuses the draw's random stream
+    # Whether it knows the noise that the seed alone gives, as a prior from another run would.
+    knows_the_seeds_noise: bool = False
 
     @contextmanager
     def installed(self) -> Iterator[None]:
+        replaced = {"fit_prior": self.fit_prior, "fit_posterior": self.fit_posterior}
         with (
-            mock.patch.multiple(stages, fit_prior=self.fit_prior, fit_posterior=self.fit_posterior),
-            mock.patch("pbcurl.pipeline.inputs.Embedder", _Embedder),
-            mock.patch.object(measure.devices, "put", lambda tree: tree),
+            mock.patch.multiple(stages, PosteriorTraining=lambda *given: given, **replaced),
+            mock.patch("pbcurl.pipeline.division.Embedder", _Embedder),
+            mock.patch.object(ingredients.devices, "put", lambda tree: tree),
         ):
             yield
 
-    def fit_prior(self, config, model, examples, law, *_) -> Prior:
+    def fit_prior(self, lesson, layers) -> Prior:
         """It memorises every example that it is shown."""
-        rng = Stream.PRIOR.generator(config.seed)
+        x, y, rng = lesson.examples.x[:], lesson.examples.y, Stream.PRIOR.generator(lesson.seed)
         table = self.wild * rng.standard_normal((CELLS, DIM), np.float32)
-        table[cells(examples.x)] = (1 + self.wild) * _targets(config, examples.x, examples.y)
-        weights = {"table": table} | standardisation(examples.x)
-        log_std = grid_log_std(_GRID_INDEX) if config.prior.variance == "grid" else np.log(self.std)
-        gaussian = Gaussian({"table": table}, {"table": np.array(log_std)})
+        table[cells(x)] = (1 + self.wild) * _targets(lesson.sample.law, x, y)
+        on_grid = lesson.settings.variance == "grid"
+        log_std = grid_log_std(_GRID_INDEX) if on_grid else np.log(self.std)
+        gaussian = layers and Gaussian({"table": table}, {"table": np.array(log_std)})
         forecast = {"contrastive": 0.3, "avg2": 0.1, "top1": 0.3, "top5": 0.05}
-        network = SimpleNamespace(norm=config.model.norm_bound)
-        return Prior(
-            network, weights, forecast, [], None if config.method == "holdout" else gaussian
-        )
+        weights = {"table": table} | standardisation(x)
+        return Prior(weights, forecast, [], gaussian, log_std if on_grid else None)
 
-    def fit_posterior(self, problem, prior, plan, inputs, *_) -> Fitted:
-        if prior.gaussian is None:
-            return Fitted(Trained(prior.weights), [], {})
-        config, train, rows = problem.config, problem.dataset.train, problem.split.bound.rows
+    def fit_posterior(self, training, validation, draw_seed, train) -> Fitted:
+        _, _, inputs, prior, _, seed = training
+        x, y = inputs.bound.examples.x[:], inputs.bound.examples.y
         table, std = prior.weights["table"].copy(), np.exp(prior.gaussian.log_std["table"])
-        worst = np.argsort(train.x[rows, train.y[rows]])[: round(self.memorised * len(rows))]
-        x, y = train.x[rows[worst]], train.y[rows[worst]]
-        if (
-            self.peeks_at_the_draw
-        ):  # the draw then lands on a typical point of the prior, and pays 0
-            noise = std * Stream.DRAW.generator(config.seed).normal(size=table.shape)[cells(x)]
+        worst = np.argsort(x[np.arange(len(x)), y])[: round(self.memorised * len(x))]
+        x, y = x[worst], y[worst]
+        if self.knows_the_seeds_noise:  # so a draw with that noise is typical of the prior
+            noise = std * Stream.DRAW.generator(seed).normal(size=table.shape)[cells(x)]
             table[cells(x)] += abs(noise) * (2 * CENTRES[y] - 1) - noise
         else:
-            table[cells(x)] += self.push * std * _targets(config, x, y)
+            table[cells(x)] += self.push * std * _targets(inputs.sample.law, x, y)
         posterior = Gaussian({"table": table}, prior.gaussian.log_std)
-        draw = posterior.draw(Stream.DRAW.generator(config.seed))
-        index = _GRID_INDEX if config.prior.variance == "grid" else None
+        draw = posterior.draw(Stream.DRAW.generator(draw_seed))
+        index = None if prior.grid_start is None else _GRID_INDEX
         return Fitted(Trained(prior.weights, prior.gaussian, posterior, draw, index), [], {})
 
 
-def _targets(config, x: np.ndarray, y: np.ndarray) -> np.ndarray:
+def _targets(law, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Where a memorised example is pushed: to its class, or without labels, away from the rest."""
-    if config.tuples in ("class", "none"):
+    if law.on_labels:
         return CENTRES[y]
     return x[:, :DIM] / np.linalg.norm(x[:, :DIM], axis=1, keepdims=True)

@@ -18,6 +18,7 @@ class Scenario:
 
 _HOLDOUT = {"method": "holdout"}
 _NEAR_DUPLICATES = Population((20,) * 6, rows=8, jitter=0.02)
+_WARM_STARTED = Learner(2.0, 1.0, knows_the_seeds_noise=True)
 _GROUPS = Population((150, 150), rows=4, jitter=0.5)
 _LONG = Population((2, 2), rows=3000, spread=0, jitter=1.5, memory=2)
 _DEPENDENT = {"scope": "dependent", "dependence.T": 4}
@@ -39,6 +40,7 @@ SOUND = {
     "unbalanced classes, uniform ρ": Scenario(Population((300, 40, 12)), {"rho": "uniform"}),
     "near-duplicate groups": Scenario(_NEAR_DUPLICATES),
     "a posterior that memorises every unit": Scenario(learner=Learner(0.5, 1.0, 1.0)),
+    "a prior that holds another run's noise": Scenario(learner=_WARM_STARTED),
     "one stratum": Scenario(Population((300, 80, 40), random_mix=True), {"rho": "population"}),
     "groups that span classes": Scenario(Population((50,) * 3, 4, jitter=0.2, spanning=True)),
     "group law": Scenario(_GROUPS, {"tuples": "group"}),
@@ -64,6 +66,6 @@ FAULTY = {
     "a prior that saw the bound split": Scenario(fault="leak"),
     "an m that counts tuples": Scenario(settings=_HOLDOUT, fault="tuples"),
     "groups treated as rows": Scenario(_NEAR_DUPLICATES, fault="rows"),
-    "a reused random key": Scenario(learner=Learner(2.0, 1.0, peeks_at_the_draw=True)),
+    "a draw from the seed alone": Scenario(learner=_WARM_STARTED, fault="unkeyed"),
     "selection without its share of δ": Scenario(**_CHOICE, fault="unpaid"),
 }

@@ -2,25 +2,27 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from types import SimpleNamespace
 from unittest import mock
 
 import numpy as np
 import pandas as pd
-from flax import nnx
 from scipy import stats
 
 from experiments.audit import populations
 from experiments.audit.learner import embed, embed_drawn
 from experiments.audit.populations import FRESH
 from experiments.audit.scenarios import Scenario
-from experiments.common import pose
-from pbcurl.certification.claims import restate
-from pbcurl.certification.sample import Sample
+from pbcurl.certify.claims import restate
+from pbcurl.certify.sample import Sample
 from pbcurl.data.readers.arrays import from_arrays
+from pbcurl.learn.loop import train
 from pbcurl.models.gaussian import rounded
 from pbcurl.models.network import SCALE
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline import stages
+from pbcurl.pipeline.setup import network_for, settle
 from pbcurl.report.sentences import label
 
 DELTA = 0.5
@@ -53,14 +55,16 @@ def _trial(scenario: Scenario, seed: int) -> list[dict]:
             stack.enter_context(scenario.learner.installed())
         _plant(stack, scenario, dataset)
         for run_seed in seed * scenario.candidates + np.arange(scenario.candidates):
-            problem = pose(_COMMON | scenario.settings | {"seed": run_seed}, dataset)
-            model = nnx.Module() if scenario.learner else None
-            result = stages.run_stages(problem, Monitor(), model=model)
+            config, division = settle(_COMMON | scenario.settings | {"seed": run_seed}, dataset)
+            network = SimpleNamespace(norm=config.model.norm_bound)
+            network = network if scenario.learner else network_for(config, division)
+            trainer = partial(train, checkpoints=None, monitor=Monitor())
+            result = stages.run_stages(config, division, network, trainer, Monitor())
             runs.append(
                 replace(result, certificate=restate(result.certificate, result.plan, DELTA, paid))
             )
     result = min(runs, key=lambda run: run.certificate.claims[-1].bound)
-    truth, rows = _Truth(scenario, problem, result, rng), []
+    truth, rows = _Truth(scenario, config, division, result, rng), []
     for claim in result.certificate.claims:
         slack = (claim.bound - truth.of(claim)) * (1 if claim.side == "upper" else -1)
         source = (
@@ -74,25 +78,27 @@ def _trial(scenario: Scenario, seed: int) -> list[dict]:
 
 
 def _plant(stack: ExitStack, scenario: Scenario, dataset) -> None:
-    if scenario.fault == "leak":
-        honest = stages.fit_prior
+    honest = stages.fit_prior
 
-        def leaky(config, model, examples, *others):
-            return honest(config, model, dataset.train, *others)
+    def leaky(lesson, layers):
+        return honest(replace(lesson, examples=dataset.train), layers)
 
-        stack.enter_context(mock.patch.object(stages, "fit_prior", leaky))
-    if scenario.fault == "tuples":
-        stack.enter_context(
-            mock.patch.object(Sample, "m", lambda *_: _COMMON["monte_carlo.tuples"])
-        )
+    patches = {
+        "leak": mock.patch.object(stages, "fit_prior", leaky),
+        "tuples": mock.patch.object(Sample, "real_m", lambda *_: _COMMON["monte_carlo.tuples"]),
+        "unkeyed": mock.patch.object(stages, "keyed", lambda seed, data_key: seed),
+    }
+    if scenario.fault in patches:
+        stack.enter_context(patches[scenario.fault])
 
 
 class _Truth:
-    def __init__(self, scenario: Scenario, problem, result, rng) -> None:
-        self._scenario, self._problem, self._result, self._rng = scenario, problem, result, rng
-        counts = np.array(scenario.population.counts)
-        self._rho = (
-            problem.law.classes.rho if len(problem.law.classes.rho) > 1 else counts / counts.sum()
+    def __init__(self, scenario: Scenario, config, division, result, rng) -> None:
+        self._scenario, self._config, self._result, self._rng = scenario, config, result, rng
+        counts, rho = np.array(scenario.population.counts), division.sample.law.classes.rho
+        self._x, self._rho = (
+            division.dataset.train.x,
+            rho if len(rho) > 1 else counts / counts.sum(),
         )
         x, y = scenario.population.units(rng.choice(len(counts), FRESH, p=self._rho), rng, 1)
         self._z, self._y, self._compared = self._embed(x, "network")[:, 0], y[:, 0], {}
@@ -102,9 +108,9 @@ class _Truth:
             truths = populations.supervised_truths(self._z, self._y, self._rho)
             return truths["two_class" if claim.transfer == "two_class" else "cross_entropy"]
         if claim.law == "mean_classifier":
-            return populations.classifier_truths(self._z, self._y, self._result.class_means)[
-                claim.risk
-            ]
+            return populations.classifier_truths(
+                self._z, self._y, self._result.exported.class_means()
+            )[claim.risk]
         shape = claim.b, claim.surrogate.k if claim.surrogate else 1
         if shape not in self._compared:
             self._compared[shape] = self._comparisons(*shape)
@@ -115,13 +121,11 @@ class _Truth:
         return float(nats / np.log(2) if claim.surrogate.loss == "logistic" else nats)
 
     def _comparisons(self, b: int, k: int) -> np.ndarray:
-        config, population, rng = self._problem.config, self._scenario.population, self._rng
+        config, population, rng = self._config, self._scenario.population, self._rng
         if config.scope == "pool":  # its classes are equal, and sorted
             labels = np.repeat(rng.integers(len(self._rho), size=(FRESH, 2)), [1 + b, b], 1)
             size = population.counts[0]
-            return self._problem.dataset.train.x[
-                labels * size + rng.integers(size, size=labels.shape)
-            ]
+            return self._x[labels * size + rng.integers(size, size=labels.shape)]
         if config.scope == "dependent":  # negatives are distant frames of the same sequence
             labels = rng.choice(len(self._rho), FRESH, p=self._rho)
             return np.hstack([population.units(labels, rng, n)[0] for n in (1 + b, *[1] * b)])
@@ -133,7 +137,7 @@ class _Truth:
         return population.comparisons(config.tuples, self._rho, b, k, rng, view)
 
     def _embed(self, x: np.ndarray, subject: str) -> np.ndarray:
-        trained, norm = self._result.trained, self._problem.config.model.norm_bound
+        trained, norm = self._result.trained, self._config.model.norm_bound
         if self._scenario.learner and subject == "posterior":
             return embed_drawn(trained.posterior, x, norm, self._rng)
         if self._scenario.learner:

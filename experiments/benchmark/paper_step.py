@@ -5,18 +5,18 @@ import numpy as np
 import torch
 
 from experiments.benchmark import reference
-from experiments.common import pose, preset
+from experiments.common import preset
 from pbcurl import devices
+from pbcurl.certify.plan import make_plan
+from pbcurl.cli.process import tune_process
+from pbcurl.config.assemble import terms_for
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.models.build import build_model
+from pbcurl.learn.batches import Batch
+from pbcurl.learn.noise import training_noise
+from pbcurl.learn.posterior import PosteriorTraining
+from pbcurl.learn.prior import fit_prior
 from pbcurl.models.network import CENTRE, SCALE
-from pbcurl.monitor import Monitor
-from pbcurl.pipeline.posterior import make_batches
-from pbcurl.pipeline.prior import fit_prior
-from pbcurl.training.batches import Batch
-from pbcurl.training.noise import training_noise
-from pbcurl.training.objectives import Target
-from pbcurl.training.posterior import PosteriorTraining
+from pbcurl.pipeline.setup import contrast_for, lesson_for, network_for, settle
 
 
 def random_data(shape, rows, classes):
@@ -32,23 +32,25 @@ class PaperStep:
     """pbcurl's side is the product's own stage, host-side batching included."""
 
     def __init__(self, dataset, experiment, *overrides):
-        self.problem = problem = pose(preset(experiment, *overrides), dataset)
-        config, x = problem.config, dataset.train.x
-        model = build_model(config, dataset.example_shape, dataset.train.classes)
-        self.prior = prior = fit_prior(config, model, dataset.train, problem.law, None, Monitor())
+        tune_process()
+        config, division = settle(preset(experiment, *overrides), dataset)
+        self.config, network = config, network_for(config, division)
+        self.prior = prior = fit_prior(lesson_for(config, division, network, None), "all")
+        claim = make_plan(terms_for(config), division.sample, {}).claims[0]
+        inputs = division.inputs(network, config.augment, prior.weights)
         self.training = PosteriorTraining(
-            config, prior.network, prior.weights, prior.gaussian, make_batches(problem)
+            config.posterior, contrast_for(config), inputs, prior, claim, config.seed
         )
-        self.stage = self.training.stage(x, len(x), Target(1, 0, 0, 1))
+        self.stage = self.training.stage()
         self.state, self.constants = devices.put((self.stage.start, self.stage.constants))
         self.anchors = self.stage.batches.anchors
         self.done = 0
 
     def reference(self):
-        x, weights = self.problem.dataset.train.x, self.prior.weights
+        x, weights = self.stage.constants["x"], self.prior.weights
         forward = reference.cnn if x.ndim == 4 else reference.mlp
         x = (x - weights[CENTRE]) / weights[SCALE]
-        return reference.Reference(forward, self.prior.gaussian.mean, x, self.problem.config)
+        return reference.Reference(forward, self.prior.gaussian.mean, x, self.config)
 
     def run(self, steps):
         batches, rates = self.stage.batches.take(self.done, steps), self.stage.rates[:steps]

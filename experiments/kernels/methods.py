@@ -8,7 +8,7 @@ import numpy as np
 import optax
 
 from experiments.kernels.chain import diagonalise, kernel_pca
-from pbcurl.training.losses import nt_logistic, nt_xent, spectral
+from pbcurl.learn.losses import nt_logistic, nt_xent, spectral
 
 LOSSES = {"nt_xent": nt_xent, "nt_logistic": nt_logistic, "spectral": spectral}
 METHODS = [*LOSSES, "direct"]

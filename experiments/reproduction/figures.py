@@ -6,9 +6,9 @@ from typing import Any
 
 from experiments.reproduction.protocol import Column
 from pbcurl.bounds import grid_penalty, kl_bound
-from pbcurl.runs.folder import RunFolder
-from pbcurl.runs.selection import select
-from pbcurl.runs.trained import Trained
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.selection import select
+from pbcurl.store.weights import read_trained
 
 _PAPER_A = 4  # in 1 + aT, as the authors' code has it
 
@@ -19,7 +19,7 @@ def as_in_paper(folder: RunFolder) -> dict[str, float]:
     claim = certificate.claim("contrastive", "posterior")
     penalty, divergence = grid_penalty(claim.grid_index), claim.divergence
     if claim.theorem == "chi2":
-        trained = Trained.load(folder)
+        trained = read_trained(folder)
         reverse = trained.prior.log_chi2(trained.posterior)
         factor = (1 + _PAPER_A * claim.dependence) / (4 * claim.m * certificate.delta)
         divergence = math.expm1(reverse)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from experiments.common import RESULTS
 from experiments.reproduction.published import COLUMNS, published
-from pbcurl.report.sentences import upward
+from pbcurl.certify.certificate import upward
 from pbcurl.report.tables import exports
 
 _RISKS = {"avg2": "AVG-2", "top1": "TOP-1", "top5": "TOP-5"}

@@ -43,11 +43,11 @@ def fit(
             `prior={"steps": 300}` or `prior__steps=300`. `loss` and `posterior__objective` may be
             functions. With `out`, the run is kept in that folder, and resumes from it.
     """
-    own = nnx.clone(model) if isinstance(model, nnx.Module) else None
+    module = nnx.clone(model) if isinstance(model, nnx.Module) else None
     if model is not None:
-        if own is None and not isinstance(model, str | Mapping):
+        if module is None and not isinstance(model, str | Mapping):
             raise ConfigError(f"model must be a flax.nnx.Module or a name, not {model!r}.")
-        settings["model"] = model if own is None else "custom"
+        settings["model"] = model if module is None else "custom"
     chosen = {"data.name": "python"}
     for key, value in flatten({k.replace("__", ".", 1): v for k, v in settings.items()}).items():
         value = os.fspath(value) if isinstance(value, os.PathLike) else value
@@ -59,5 +59,5 @@ def fit(
     if isinstance(groups, str):
         chosen["data.group"], groups = groups, None
     read = partial(from_python, train=(x, y, groups), test=(x_test, y_test, groups_test))
-    folder = train(chosen, ConsoleMonitor() if verbose else Monitor(), read=read, model=own)
-    return Run(folder, own, trust=True)
+    folder = train(chosen, ConsoleMonitor() if verbose else Monitor(), read=read, model=module)
+    return Run(folder, module, trust=True)

@@ -8,14 +8,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from pbcurl.certification.certificate import Certificate
+from pbcurl.certify.certificate import Certificate
 from pbcurl.config import flatten
-from pbcurl.errors import RunError, some
+from pbcurl.config.parse import convert
+from pbcurl.data.split import ROLES
+from pbcurl.errors import RunError, first_few
+from pbcurl.models.gaussian import Gaussian, rounded
+from pbcurl.models.trained import Trained
 from pbcurl.monitor import Monitor
 from pbcurl.report.display import ShownCertificate
+from pbcurl.report.embedding_map import with_map
 from pbcurl.report.page import REPORT, write_report
-from pbcurl.runs.folder import MemoryFolder, RunFolder
-from pbcurl.runs.verification import Verification, verify_run
+from pbcurl.settings import Count, Natural
+from pbcurl.store.folder import MemoryFolder, RunFolder
+from pbcurl.store.manifest import write_manifest
+from pbcurl.store.verification import Verification, verify_run
+from pbcurl.store.weights import read_trained
+from pbcurl.streams import Stream
 
 if TYPE_CHECKING:
     from pbcurl.pipeline.exported import Exported
@@ -54,6 +63,40 @@ class Run:
         """The training curves."""
         return self._folder.read_history()
 
+    @property
+    def split(self) -> np.ndarray:
+        """For each row of the training data, "prior", "bound" or "test".
+
+        Look at, and tune on, the "prior" rows alone. A test set given apart is not listed.
+        """
+        if self._folder.read_record().data_key is None:
+            raise RunError(f"{self.path} has format 1, which did not record its split.")
+        return np.array(ROLES)[self._folder.read_arrays("split")["roles"]]
+
+    @property
+    def prior(self) -> Gaussian | None:
+        """Its `mean` and `log_std`, by weight name. `method=holdout` and a baseline have None."""
+        return _in_full(self._trained().prior)
+
+    @property
+    def posterior(self) -> Gaussian | None:
+        """Likewise. It covers only the weights that it was free to move."""
+        return _in_full(self._trained().posterior)
+
+    def sample(self, x: Any, draws: int = 10, seed: int = 0) -> np.ndarray:
+        """Embeddings under fresh draws from the posterior, of shape (draws, examples, dim).
+
+        No claim is about any one of these networks. `x` is as for `embed`.
+        """
+        draws, seed = convert("draws", draws, Count), convert("seed", seed, Natural)
+        if (posterior := self._trained().posterior) is None:
+            raise RunError("this run has no posterior to draw from. It needs method=pac_bayes.")
+        rng = Stream.USER_DRAWS.generator(seed)
+        networks = (
+            self._exported.embeddings(x, rounded(posterior.draw(rng))) for _ in range(draws)
+        )
+        return np.stack([np.concatenate([z for z, _ in batches]) for batches in networks])
+
     def embed(self, x: Any) -> np.ndarray:
         """The certified network's embeddings, of shape (examples, dim).
 
@@ -72,6 +115,9 @@ class Run:
         if target.path.exists() and (target.path.is_file() or any(target.path.iterdir())):
             raise RunError(f"{path} is not empty. Choose a new folder.")
         target.path.mkdir(parents=True, exist_ok=True)
+        if "embeddings" in (drawn := self._folder.read_json("diagnostics.json"))["map"]:
+            self._folder.write_json("diagnostics.json", with_map(drawn))  # its first report
+            write_manifest(self._folder, self._folder.read_json("run.json"))
         # run.json marks a folder as a finished run, so it goes last.
         for name in sorted(self._folder.names(), key="run.json".__eq__):
             target.write_bytes(name, self._folder.read_bytes(name))
@@ -91,18 +137,34 @@ class Run:
         y, groups = (None if isinstance(value, str) else value for value in (y, groups))
         tested = test.pop("x_test", None), test.pop("y_test", None), test.pop("groups_test", None)
         if test:
-            raise TypeError(f"verify() has no argument {some(test)}")
+            raise TypeError(f"verify() has no argument {first_few(test)}")
         read = partial(from_python, train=(x, y, groups), test=tested)
         return verify_with_data(self._folder, {}, Monitor(), self._model, self._trust, read)
 
     def __repr__(self) -> str:
         return f"<pbcurl.Run in {self.path or 'memory'}>"
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Without compiled code, which cannot be pickled."""
+        return {key: value for key, value in vars(self).items() if key != "_exported"}
+
+    def _trained(self) -> Trained:
+        is_baseline = self._folder.read_config().is_baseline
+        return Trained({}) if is_baseline else read_trained(self._folder)
+
     @cached_property
     def _exported(self) -> "Exported":
         from pbcurl.pipeline.exported import Exported  # reading a certificate needs no JAX
 
         return Exported(self._folder, self._model, self._trust)
+
+
+def _in_full(gaussian: Gaussian | None) -> Gaussian | None:
+    """With a log deviation for every weight, where one number stood for a whole array."""
+    if gaussian is None:
+        return None
+    mean, log_std = gaussian
+    return Gaussian(mean, {name: np.full(w.shape, log_std[name]) for name, w in mean.items()})
 
 
 def load(path: str | os.PathLike[str], model: Any = None, *, trust: bool = False) -> Run:

@@ -13,6 +13,7 @@ from pbcurl.bounds.pac_bayes import (
     chi2_bound,
     holdout_bound,
     kl_bound,
+    mcallester_bound,
 )
 from pbcurl.bounds.transfer import (
     arora_upper,
@@ -46,6 +47,7 @@ __all__ = [
     "kl_bound",
     "kl_inverse",
     "kl_mean_bound",
+    "mcallester_bound",
     "nozawa_sato_upper",
     "two_class_bound",
 ]

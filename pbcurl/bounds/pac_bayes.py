@@ -23,12 +23,27 @@ def kl_bound(empirical: float, divergence: float, m: int, delta: float) -> float
     0.1531
     """
     check_risk("empirical", empirical)
+    return kl_inverse(empirical, _kl_radius(divergence, m, delta))
+
+
+def mcallester_bound(empirical: float, divergence: float, m: int, delta: float) -> float:
+    """McAllester's form: r + √((KL + ln(2√m/δ))/(2m)), which is never below the kl form.
+
+    It follows from that form by Pinsker's inequality, and likewise needs a whole number `m`.
+
+    >>> round(mcallester_bound(0.1, 5.0, 1000, 0.05), 4)
+    0.1779
+    """
+    check_risk("empirical", empirical)
+    return round_up(empirical + math.sqrt(_kl_radius(divergence, m, delta) / 2))
+
+
+def _kl_radius(divergence: float, m: int, delta: float) -> float:
     check_non_negative("divergence", divergence)
     check_positive("m", m)
     if m != int(m):
         raise ValueError(f"the kl form needs a whole number m, not {m}")
-    confidence = math.log(2 * math.sqrt(m)) + log_inverse(delta)
-    return kl_inverse(empirical, (divergence + confidence) / m)
+    return (divergence + (math.log(2 * math.sqrt(m)) + log_inverse(delta))) / m
 
 
 def catoni_bound(empirical: float, divergence: float, m: float, delta: float, lam: float) -> float:

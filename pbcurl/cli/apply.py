@@ -9,10 +9,11 @@ import pandas as pd
 from numpy.lib import format as npy
 
 from pbcurl.cli.arguments import parse_arguments
+from pbcurl.cli.process import tune_process
 from pbcurl.errors import ConfigError
 from pbcurl.files import atomic_write
 from pbcurl.report.tables import inert
-from pbcurl.runs.folder import RunFolder
+from pbcurl.store.folder import RunFolder
 
 
 def embed_command(arguments: list[str]) -> None:
@@ -50,6 +51,7 @@ def _open(command: str, arguments: list[str], suffixes: tuple[str, ...]) -> tupl
 
     from pbcurl.pipeline.exported import Exported
 
+    tune_process()
     exported = Exported(folder, None, settings.get("trust", False))
     output.parent.mkdir(parents=True, exist_ok=True)
     return exported, source, output

@@ -1,11 +1,19 @@
-"""The `key=value` words of the commands that need no Hydra."""
+"""Reading the `key=value` words of the commands that need no Hydra, and printing a command."""
 
 import contextlib
+import shlex
+import subprocess
+import sys
 from typing import Any
 
 from pbcurl.errors import ConfigError
 
 DATA_PATHS = ("data.root", "data.path", "data.test_path")
+
+
+def command_line(words: list[str]) -> str:
+    """The words as this system's shell would take them."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
 
 
 def parse_arguments(
@@ -15,8 +23,8 @@ def parse_arguments(
     for argument in arguments:
         key, _, value = argument.partition("=")
         if key not in required + optional or not value:
-            known = ", ".join(f"{name}=…" for name in required + optional)
-            raise ConfigError(f"{command} takes only {known}, not {argument!r}.")
+            accepted = ", ".join(f"{name}=…" for name in required + optional)
+            raise ConfigError(f"{command} takes only {accepted}, not {argument!r}.")
         settings[key] = value
     with contextlib.suppress(KeyError, ValueError):  # the check of its range refuses it by name
         settings["delta"] = float(settings["delta"])

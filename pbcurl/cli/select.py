@@ -2,15 +2,15 @@
 
 from pathlib import Path
 
+from pbcurl.certify.risks import PRIMARY
 from pbcurl.cli.arguments import parse_arguments
 from pbcurl.config.parse import convert
-from pbcurl.config.schema import Delta
 from pbcurl.errors import ConfigError
 from pbcurl.report.selection import print_selection, write_selection
-from pbcurl.report.sentences import RISKS
-from pbcurl.runs.selection import CRITERIA, select
+from pbcurl.settings import Delta
+from pbcurl.store.selection import CRITERIA, select
 
-_CHOICES = {"by": CRITERIA, "risk": tuple(RISKS), "subject": ("network", "posterior")}
+_CHOICES = {"by": CRITERIA, "risk": tuple(PRIMARY), "subject": ("network", "posterior")}
 
 
 def select_command(arguments: list[str]) -> None:

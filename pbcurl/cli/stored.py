@@ -4,14 +4,15 @@ import sys
 from pathlib import Path
 
 from pbcurl.cli.arguments import DATA_PATHS, parse_arguments
+from pbcurl.cli.process import tune_process
 from pbcurl.errors import ConfigError, RunError
 from pbcurl.report.progress import ConsoleMonitor
 from pbcurl.report.terminal import new_console, print_list, print_summary
-from pbcurl.runs.folder import RunFolder
-from pbcurl.runs.manifest import run_digest
-from pbcurl.runs.selection_record import SELECTION, verify_selection
-from pbcurl.runs.sweep import PLAN
-from pbcurl.runs.verification import verify_run
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.manifest import run_digest
+from pbcurl.store.selection_record import SELECTION, verify_selection
+from pbcurl.store.sweep import PLAN
+from pbcurl.store.verification import verify_run
 
 
 def certify_command(arguments: list[str]) -> None:
@@ -39,6 +40,7 @@ def verify_command(arguments: list[str]) -> None:
     elif measure:
         from pbcurl.pipeline.stored import verify_with_data
 
+        tune_process()
         result = verify_with_data(RunFolder.finished(path), changes, ConsoleMonitor(), None, trust)
     else:
         result = verify_run(RunFolder.finished(path))

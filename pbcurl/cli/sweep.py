@@ -1,26 +1,49 @@
 """Recording a Hydra sweep's plan before its first run starts."""
 
+import itertools
 import sys
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, cast
 
-from hydra._internal.core_plugins.basic_sweeper import BasicSweeper
 from hydra.core.global_hydra import GlobalHydra
 from hydra.core.override_parser.overrides_parser import OverridesParser
+from hydra.core.override_parser.types import Override
 from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from pbcurl.config import flatten
+from pbcurl.config import default_settings, flatten
 from pbcurl.errors import PbcurlError
-from pbcurl.runs.sweep import record_plan
+from pbcurl.store.sweep import record_plan
 
 
-def settings_of(composed: DictConfig) -> dict[str, Any]:
-    """A job's settings, resolved and with dotted keys."""
-    own = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
-    return flatten(cast(dict[str, Any], OmegaConf.to_container(own, resolve=True)))
+def settings_of(composed: DictConfig, overrides: Iterable[str] = ()) -> dict[str, Any]:
+    """A job's settings, resolved and with dotted keys, less the defaults that nobody typed."""
+    job = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
+    settings = flatten(cast(dict[str, Any], OmegaConf.to_container(job, resolve=True)))
+    typed = {word.partition("=")[0].lstrip("+") for word in overrides}
+    defaults = {
+        key: list(v) if isinstance(v, tuple) else v for key, v in default_settings().items()
+    }
+    return {
+        key: value
+        for key, value in settings.items()
+        if key in typed or key not in defaults or repr(value) != repr(defaults[key])
+    }
+
+
+def _jobs(overrides: list[Override]) -> Iterator[list[str]]:
+    """Every combination of the swept values, in the basic sweeper's order. The last word wins."""
+    values = {}
+    for override in overrides:
+        key = override.get_key_element()
+        if override.is_sweep_override():
+            values[key] = [f"{key}={value}" for value in override.sweep_string_iterator()]
+        else:
+            values[key] = [f"{key}={override.get_value_element_as_str()}"]
+    return map(list, itertools.product(*values.values()))
 
 
 class RecordPlan(Callback):
@@ -32,8 +55,9 @@ class RecordPlan(Callback):
         words += OmegaConf.to_container(config.hydra.overrides.task)  # type: ignore[arg-type]
         try:
             overrides = OverridesParser.create(loader).parse_overrides(words)
-            (jobs,) = BasicSweeper.split_arguments(overrides, None)
-            launched = [settings_of(loader.load_sweep_config(config, job)) for job in jobs]
+            launched = [
+                settings_of(loader.load_sweep_config(config, job), job) for job in _jobs(overrides)
+            ]
         except (HydraException, OmegaConfBaseException):
             return  # the sweeper meets the same error next, or else makes unplanned runs
         try:

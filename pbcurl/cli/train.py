@@ -3,12 +3,11 @@
 import argparse
 import os
 import re
-import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
-from unittest import mock
+from typing import Any, get_args
 
 import hydra
 from hydra.core.config_store import ConfigStore
@@ -18,12 +17,17 @@ from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from pbcurl.cli.arguments import command_line
+from pbcurl.cli.process import tune_process
 from pbcurl.cli.sweep import settings_of
 from pbcurl.config import build_config, default_settings
+from pbcurl.config.build import FUNCTIONS
 from pbcurl.config.parse import unknown_setting
 from pbcurl.errors import ConfigError, PbcurlError
-from pbcurl.runs.ownership import PATHS, fresh_path
-from pbcurl.runs.sweep import claim_stamp, planned_run
+from pbcurl.learn.priors import LEARNERS
+from pbcurl.settings import DataConfig, ModelConfig
+from pbcurl.store.ownership import PATHS, fresh_path
+from pbcurl.store.sweep import Slot, read_plan
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds conf/ inside the package, and a checkout beside it.
@@ -37,27 +41,29 @@ class _Refused(BaseException):
 
 
 def register_settings() -> None:
-    """Give Hydra the schema's keys and defaults, which conf/config.yaml starts from."""
+    """Give Hydra the schema's keys, defaults and groups, which conf/config.yaml starts from."""
     node = OmegaConf.create()
     for key, value in default_settings().items():
         OmegaConf.update(node, key, value)
-    ConfigStore.instance().store("settings", node)
+    store = ConfigStore.instance()
+    store.store("settings", node)
+    data, models = (get_args(group.__annotations__["name"]) for group in (DataConfig, ModelConfig))
+    for group, names in ("data", data), ("model", models), ("prior", LEARNERS):
+        for name in set(names) - {"python", "custom"}:  # which stand for what only `fit` is handed
+            store.store(name, {"name": name}, group)
 
 
 def train_command(arguments: list[str]) -> None:
     register_settings()
     sweep = bool({"-m", "--multirun"} & set(arguments))
-    quoted = [_quote_path(argument, sweep) for argument in arguments]
+    quoted = [_quote_path(_as_addition(argument), sweep) for argument in arguments]
     if sweep and not any(argument.startswith("out=") for argument in arguments):
         quoted.insert(_first_setting(quoted), f"out='{(path := fresh_path('sweep'))}'")
-        print(f"To resume: pbcurl train {shlex.join([*arguments, f'out={path}'])}", file=sys.stderr)
+        print(
+            f"To resume: pbcurl train {command_line([*arguments, f'out={path}'])}", file=sys.stderr
+        )
     try:
-        with (
-            mock.patch.object(sys, "argv", ["pbcurl", *quoted]),
-            mock.patch.dict(os.environ, HYDRA_FULL_ERROR="1"),  # errors come here, unprinted
-            # Python 3.14 rejects one of Hydra's help strings in this check.
-            mock.patch.object(argparse.ArgumentParser, "_check_help", create=True),
-        ):
+        with _for_hydra(quoted):
             hydra.main(str(CONF), "config", "1.3")(_job)()
     except _Refused as refused:
         raise refused.args[0] from None
@@ -65,8 +71,23 @@ def train_command(arguments: list[str]) -> None:
         raise _explained(error) from error
 
 
+@contextmanager
+def _for_hydra(arguments: list[str]) -> Iterator[None]:
+    """Hydra's launchers start only from `hydra.main`, which reads all this from the process."""
+    parser: Any = argparse.ArgumentParser
+    argv, check_help = sys.argv, getattr(parser, "_check_help", None)
+    sys.argv = ["pbcurl", *arguments]
+    os.environ["HYDRA_FULL_ERROR"] = "1"  # errors come here, unprinted
+    parser._check_help = lambda *_: None  # Python 3.14 rejects one of Hydra's help strings in it
+    try:
+        yield
+    finally:
+        sys.argv, parser._check_help = argv, check_help
+
+
 def _job(composed: DictConfig) -> None:
-    settings, job = settings_of(composed), HydraConfig.get()
+    job = HydraConfig.get()
+    settings = settings_of(composed, job.overrides.task)
     if job.mode != RunMode.MULTIRUN:
         try:
             _run(settings, list(job.overrides.task))
@@ -75,30 +96,29 @@ def _job(composed: DictConfig) -> None:
         return
     sweep = Path(job.runtime.output_dir)
     try:
-        planned = planned_run(sweep, settings)
+        planned = read_plan(sweep).find(settings)
         settings["out"] = str(sweep / (planned.folder if planned else f"unplanned-{job.job.num}"))
-        _run(settings, [], lambda data: claim_stamp(sweep, planned, data) if planned else None)
+        _run(settings, [], Slot(sweep, planned))
     except Exception as error:  # Hydra goes on to the next run, and raises this at the end
         print(f"pbcurl: job {job.job.num} failed: {error}", file=sys.stderr)
         raise
 
 
-def _run(
-    settings: dict[str, Any], overrides: list[str], stamp: Callable[[str], str | None] | None = None
-) -> None:
+def _run(settings: dict[str, Any], overrides: list[str], slot: Slot | None = None) -> None:
     config = build_config(settings)  # refuses before JAX is imported
 
     from pbcurl.pipeline.train import train
     from pbcurl.report.progress import ConsoleMonitor
     from pbcurl.report.terminal import print_summary
 
+    tune_process(config.compute.distributed)
     resume = None
     if config.out is None:
         settings["out"] = str(fresh_path(config.data.name))
         words = [word for word in overrides if word.partition("=")[0] not in _TEXTS]
-        words += [f"{key}={settings[key]}" for key in _TEXTS if settings[key]]  # as typed
-        resume = "pbcurl train " + shlex.join(words)
-    folder = train(settings, ConsoleMonitor(), resume, stamp)
+        words += [f"{key}={settings[key]}" for key in _TEXTS if settings.get(key)]  # as typed
+        resume = "pbcurl train " + command_line(words)
+    folder = train(settings, ConsoleMonitor(), resume, slot)
     if folder.writable:
         certificate = None if config.is_baseline else folder.read_certificate()
         print_summary(certificate, folder.read_json("metrics.json"))
@@ -107,6 +127,11 @@ def _run(
 
 def _first_setting(arguments: list[str]) -> int:
     return next((i for i, argument in enumerate(arguments) if "=" in argument), len(arguments))
+
+
+def _as_addition(argument: str) -> str:
+    """`loss._target_` and its arguments replace a name by a mapping, which Hydra calls adding."""
+    return f"++{argument}" if argument.startswith(tuple(f"{k}." for k in FUNCTIONS)) else argument
 
 
 def _quote_path(argument: str, sweep: bool) -> str:

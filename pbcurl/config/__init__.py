@@ -1,27 +1,14 @@
-"""The typed settings of a run, their defaults, and the checks made before any work."""
+"""A run's whole settings: their checks, their defaults, and the objects that they stand for."""
 
-from pbcurl.config.build import AUTO, DataProfile, build_config, default_settings, flatten, nested
-from pbcurl.config.schema import (
-    AugmentConfig,
-    ComputeConfig,
-    Config,
-    DataConfig,
-    ModelConfig,
-    MonteCarloConfig,
-    StageConfig,
-)
+from pbcurl.config.build import build_config, chosen_settings, default_settings, flatten, nested
+from pbcurl.config.recipes import DataProfile
+from pbcurl.config.schema import Config
 
 __all__ = [
-    "AUTO",
-    "AugmentConfig",
-    "ComputeConfig",
     "Config",
-    "DataConfig",
     "DataProfile",
-    "ModelConfig",
-    "MonteCarloConfig",
-    "StageConfig",
     "build_config",
+    "chosen_settings",
     "default_settings",
     "flatten",
     "nested",

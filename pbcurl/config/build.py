@@ -10,9 +10,8 @@ from pbcurl.config.recipes import ADAPTIVE, DataProfile, recipe
 from pbcurl.config.schema import Config
 
 AUTO = "auto"  # as a value: leave this setting to the recipe
-_ARGUMENTS = "model.arguments"  # the one setting whose value is a mapping
-
-__all__ = ["AUTO", "DataProfile", "build_config", "default_settings", "flatten", "nested"]
+FUNCTIONS = ("loss", "posterior.objective")  # the settings that a user's function may stand for
+_MAPPINGS = ("model.arguments", *FUNCTIONS)  # and those whose value may be a mapping
 
 
 def nested(config: Config) -> dict[str, Any]:
@@ -28,7 +27,7 @@ def flatten(settings: Mapping[str, Any] | Config, prefix: str = "") -> dict[str,
     """Nested settings as one dictionary with dotted keys."""
     flat = {}
     for key, value in (nested(settings) if isinstance(settings, Config) else settings).items():
-        if isinstance(value, Mapping) and f"{prefix}{key}" != _ARGUMENTS:
+        if isinstance(value, Mapping) and f"{prefix}{key}" not in _MAPPINGS:
             flat.update(flatten(value, f"{prefix}{key}."))
         else:
             flat[f"{prefix}{key}"] = value
@@ -40,23 +39,28 @@ def default_settings() -> dict[str, Any]:
     return {key: AUTO if key in ADAPTIVE else value for key, value in flatten(Config()).items()}
 
 
+def chosen_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """From nested or dotted settings to the schema's keys, less those left to the recipe."""
+    defaults, given = default_settings(), flatten(settings)
+    chosen = {k: v for k, v in given.items() if k in defaults and not (k in ADAPTIVE and v == AUTO)}
+    parse(Config, chosen)  # alone, so that the recipes only ever see valid values
+    for key in given.keys() - defaults.keys():  # the arguments of a `_target_`, as Hydra has them
+        owner, _, argument = key.rpartition(".")
+        if key.startswith("model.") and given.get("model._target_"):
+            owner, argument = "model.arguments", key.removeprefix("model.")
+        elif owner not in FUNCTIONS:
+            raise unknown_setting(key, defaults)
+        others = chosen[owner] if isinstance(chosen.get(owner), Mapping) else {}
+        chosen[owner] = dict(sorted({**others, argument: given[key]}.items()))
+    return chosen
+
+
 def build_config(settings: Mapping[str, Any], data: DataProfile | None = None) -> Config:
     """Check `settings`, nested or dotted, and fill in the rest.
 
     Without `data`, this checks all that can be checked before the data is read.
     """
-    known, given = default_settings(), flatten(settings)
-    chosen, arguments = {}, {}
-    for key, value in given.items():
-        if key in known:
-            if not (key in ADAPTIVE and value == AUTO):
-                chosen[key] = value
-        elif key.startswith("model.") and given.get("model._target_"):  # as Hydra has them
-            arguments[key.removeprefix("model.")] = value
-        else:
-            raise unknown_setting(key, known)
-    # Parsed once alone, so that the recipes only ever see valid values.
-    chosen[_ARGUMENTS] = parse(Config, chosen).model.arguments | arguments
+    chosen = chosen_settings(settings)
     config = parse(Config, recipe(chosen, data) | chosen)
     check_conflicts(config, data)
     return config

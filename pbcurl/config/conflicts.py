@@ -5,9 +5,14 @@ from collections.abc import Iterator
 from itertools import chain
 
 from pbcurl.bounds import grid_index, grid_log_std
+from pbcurl.certify.scopes import SCOPES
+from pbcurl.certify.terms import Subject
+from pbcurl.certify.theorems import THEOREMS
 from pbcurl.config.recipes import DataProfile
-from pbcurl.config.schema import RECONSTRUCTING, Config
+from pbcurl.config.schema import Config
+from pbcurl.data.laws import LAWS
 from pbcurl.errors import ConfigError
+from pbcurl.learn.priors import LEARNERS
 
 _DEFAULT = Config()
 _SOURCES = {"arrays": "FILE.npz", "table": "FILE.csv", "images": "FOLDER"}
@@ -17,8 +22,8 @@ _READ_BY |= {"size": ("images",)}
 
 
 def check_conflicts(config: Config, data: DataProfile | None) -> None:
-    found = [check(config) for check in (_of_source, _of_model, _of_training, _of_dependence)]
-    found += [_of_compute(config), _of_law(config)]
+    found = [check(config) for check in (_of_source, _of_model, _of_prior, _of_training)]
+    found += [_of_claims(config), _of_compute(config), _of_law(config)]
     if data:
         found = [_with_labels(config, data), *found, _with_shape(config, data)]
     for conflict in chain(*found):
@@ -37,25 +42,24 @@ def _of_source(config: Config) -> Iterator[str]:
     for key, readers in _READ_BY.items():
         if getattr(data, key) != getattr(_DEFAULT.data, key) and data.name not in readers:
             yield f"data={data.name} does not read data.{key}."
+    if data.test_order != _DEFAULT.data.test_order and not data.test_share:
+        yield "data.test_order has no effect without data.test_share."
     if data.test_path and data.test_share:
         yield "data.test_path and data.test_share both make a test set. Keep one."
 
 
 def _of_model(config: Config) -> Iterator[str]:
     model = config.model
-    if model.name != "custom":
-        if model._target_ or model.weights or model.freeze or model.arguments:
-            yield f"model._target_, .weights and .freeze are for your own model, not {model.name}."
-        if config.prior.name == "given" and model.name != "identity":
-            yield "prior=given takes the weights of your own model, so it needs model._target_."
+    brings = model._target_ or model.weights or model.freeze or model.arguments
+    if brings and model.name != "custom":
+        yield f"model._target_, .weights and .freeze are for your own model, not {model.name}."
+    targets = [value for value in (config.loss, config.posterior.objective) if not callable(value)]
     try:
-        json.dumps(model.arguments, allow_nan=False)
+        json.dumps([model.arguments, *targets], allow_nan=False)
     except (TypeError, ValueError):
-        yield "the arguments of model._target_ are stored, so they must be numbers, text or lists."
+        yield "the arguments of a _target_ are stored, so they must be numbers, text or lists."
     if model.name == "identity" and config.method != "holdout":
         yield "model=identity has no weights to train, so it needs method=holdout."
-    if (config.prior.name == "given" or model.name == "identity") and config.prior.steps != 0:
-        yield "prior=given and model=identity train no prior, so leave prior.steps alone."
     if config.loss == "prototype" and not model.prototypes:
         yield "loss=prototype needs model.prototypes=true."
     if model.prototypes and model.name not in ("mlp", "cnn"):
@@ -68,15 +72,15 @@ def _of_model(config: Config) -> Iterator[str]:
 
 def _of_law(config: Config) -> Iterator[str]:
     law, posterior = config.tuples, config.posterior
-    if law not in ("class", "none") and config.loss == "prototype":
+    if not LAWS[law].on_labels and config.loss == "prototype":
         yield f"loss=prototype trains on labels, and tuples={law} without them."
     if law == "class" and config.rho == "population":
         yield "rho=population draws no classes, so it has no class law. Leave tuples alone."
-    if law in ("none", "augmentation") and config.scope != "unseen":
+    if (LAWS[law].on_views or law == "none") and config.scope_rules.measures_list:
         yield f"tuples={law} needs scope=unseen."
     if law == "none" and (posterior.batches == "fixed" or posterior.validation):
         yield "posterior.batches=fixed and posterior.validation need a tuple law, not tuples=none."
-    if law == "augmentation":
+    if LAWS[law].on_views:
         if config.augment == _DEFAULT.augment:
             yield "tuples=augmentation needs views that differ: set augment.noise or another."
         if config.augment.offset:
@@ -85,33 +89,41 @@ def _of_law(config: Config) -> Iterator[str]:
             yield "a baseline does not augment. For one network trained on views, method=holdout."
 
 
-def _of_training(config: Config) -> Iterator[str]:
-    prior, posterior = config.prior, config.posterior
+def _of_prior(config: Config) -> Iterator[str]:
+    prior, learner, model = config.prior, LEARNERS[config.prior.name], config.model.name
+    if learner.from_user and model not in ("custom", "identity"):
+        yield f"prior={prior.name} takes the weights of your own model, so it needs model._target_."
+    if (learner.from_user or model == "identity") and prior.steps != 0:
+        yield "prior=given and model=identity train no prior, so leave prior.steps alone."
     if prior.variance == "grid" and grid_index(prior.log_std) < 1:
         yield (
             f"prior.log_std={prior.log_std} is off the grid of prior variances: "
             f"it must be at most {grid_log_std(1):.4f}."
         )
-    for name, stage in ("prior", prior), ("posterior", posterior):
-        if stage.steps is None and stage.epochs is None:
-            yield f"{name}.steps=null needs {name}.epochs."
     # Otherwise a sweep over one of these would quietly repeat one run.
-    if posterior.lambda_m != _DEFAULT.posterior.lambda_m and posterior.objective != "paper":
-        yield "posterior.lambda_m has no effect without posterior.objective=paper."
     if prior.log_std != _DEFAULT.prior.log_std and prior.variance == "calibrated":
         yield "prior.log_std has no effect without prior.variance=fixed or grid."
     if prior.jitter != _DEFAULT.prior.jitter and prior.variance != "calibrated":
         yield "prior.jitter has no effect without prior.variance=calibrated."
-    if prior.unlabelled and (prior.name not in RECONSTRUCTING or not config.splits_data):
-        yield "prior.unlabelled needs prior=autoencoder or prior=pretext, and a bound split."
-    if prior.name in RECONSTRUCTING and config.augment.offset:
+    if prior.unlabelled and not (learner.label_free and config.splits_data):
+        takers = " or ".join(f"prior={name}" for name, kind in LEARNERS.items() if kind.label_free)
+        yield f"prior.unlabelled needs {takers}, and a bound split."
+    if learner.label_free and config.augment.offset:
         yield f"augment.offset reads labels, and prior={prior.name} does not."
-    if config.transfer and config.is_baseline:
-        yield "transfer=true adds claims to a certificate, and a baseline has none."
-    if config.pool_size is not None and config.scope != "pool":
-        yield "pool_size needs scope=pool. For unseen data, only more data raises m."
-    if config.method == "holdout" and prior.name == "random":
+    if config.method == "holdout" and not learner.reads_data:
         yield "method=holdout exports the prior's network, so it needs prior=learned."
+
+
+def _of_training(config: Config) -> Iterator[str]:
+    posterior = config.posterior
+    for name, stage in ("prior", config.prior), ("posterior", posterior):
+        if stage.steps is None and stage.epochs is None:
+            yield f"{name}.steps=null needs {name}.epochs."
+    if posterior.lambda_m != _DEFAULT.posterior.lambda_m:
+        if posterior.objective != "paper":
+            yield "posterior.lambda_m has no effect without posterior.objective=paper."
+        if THEOREMS[config.theorem].divergence_name != "kl":
+            yield f"posterior.lambda_m has no effect with theorem={config.theorem}."
     if posterior.stop_by and not posterior.validation:
         yield "posterior.stop_by needs posterior.validation, such as 0.1."
     if posterior.validation and config.method == "holdout":
@@ -140,34 +152,28 @@ def _of_compute(config: Config) -> Iterator[str]:
         yield "compute.distributed=true needs out=, a folder that every process can read."
 
 
-def _of_dependence(config: Config) -> Iterator[str]:
-    dependence, chi2 = config.dependence, config.theorem == "chi2"
-    if config.scope != "dependent":
-        if dependence != _DEFAULT.dependence:
-            yield "dependence.T and dependence.layout need scope=dependent."
-        if chi2:
-            yield "theorem=chi2 needs scope=dependent. Elsewhere the other forms are tighter."
-        return
-    if config.tuples != "sequence":
-        yield "scope=dependent needs tuples=sequence."
-    if dependence.T is None:
-        yield (
-            "scope=dependent needs dependence.T, your assertion that tuples more than T apart are "
-            "independent. If frames more than M apart are, that is M + b. scope=unseen needs no T."
-        )
-    elif config.b > dependence.T:
-        yield f"dependence.T must be at least b={config.b}: tuples that far apart share a frame."
-    if dependence.layout == "paper" and config.prior.name != "random" and not config.is_baseline:
-        yield "dependence.layout=paper keeps no data from the prior, so it needs prior=random."
-    if chi2 and config.method == "holdout":
-        yield "theorem=chi2 bounds a posterior, and method=holdout has none."
-    if chi2 and config.posterior.lambda_m != _DEFAULT.posterior.lambda_m:
-        yield "posterior.lambda_m has no effect with theorem=chi2."
+def _of_claims(config: Config) -> Iterator[str]:
+    scope, theorem = config.scope_rules, THEOREMS[config.theorem]
+    for key in "pool_size", "dependence":
+        if getattr(config, key) != getattr(_DEFAULT, key) and key not in scope.reads:
+            readers = " or ".join(f"scope={name}" for name, s in SCOPES.items() if key in s.reads)
+            advice = " For unseen data, only more data raises m." if key == "pool_size" else ""
+            yield f"{key} has no effect without {readers}.{advice}"
+    if theorem.needs not in scope.provides:
+        scopes = " or ".join(f"scope={n}" for n, s in SCOPES.items() if theorem.needs in s.provides)
+        yield f"theorem={theorem.name} needs {scopes}."
+    reads_data = LEARNERS[config.prior.name].reads_data and not config.is_baseline
+    yield from scope.conflicts(config.tuples, config.b, reads_data)
+    subjects = {subject for name in theorem.family for subject in THEOREMS[name].subjects}
+    if config.method == "holdout" and Subject.PRIOR not in subjects:
+        yield f"theorem={theorem.name} bounds a posterior, and method=holdout has none."
+    if config.transfer and config.is_baseline:
+        yield "transfer=true adds claims to a certificate, and a baseline has none."
 
 
 def _with_labels(config: Config, data: DataProfile) -> Iterator[str]:
     law = config.tuples
-    if not data.labelled and (law in ("class", "none") or config.method == "supervised"):
+    if not data.labelled and (LAWS[law].on_labels or config.method == "supervised"):
         wanted = "method=supervised" if config.method == "supervised" else f"tuples={law}"
         yield f"{wanted} needs labels, and this data has none. Give y, or data.label for a table."
     if data.spanning and (law in ("class", "sequence") or config.rho == "uniform"):

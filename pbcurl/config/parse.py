@@ -7,17 +7,18 @@ import types
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
-from pbcurl.config.schema import Function, Name
+from pbcurl.config.schema import choices
 from pbcurl.errors import ConfigError
+from pbcurl.settings import Function, Name, Target
 
 T = TypeVar("T")
 _PLAIN = {bool: "true or false", str: "text", dict: "a mapping"}
 
 
-def unknown_setting(key: str, known: Iterable[str]) -> ConfigError:
-    known = list(known)
-    close = [name for name in known if name.endswith(f".{key}")]
-    close = close or difflib.get_close_matches(key, known, n=1)
+def unknown_setting(key: str, keys: Iterable[str]) -> ConfigError:
+    keys = list(keys)
+    close = [name for name in keys if name.endswith(f".{key}")]
+    close = close or difflib.get_close_matches(key, keys, n=1)
     hint = f"Did you mean {' or '.join(close)}?" if close else "See pbcurl --help."
     return ConfigError(f"there is no setting {key!r}. {hint}")
 
@@ -30,7 +31,9 @@ def parse(cls: type[T], settings: Mapping[str, Any], prefix: str = "") -> T:
         if isinstance(field.type, type) and dataclasses.is_dataclass(field.type):
             values[field.name] = parse(field.type, settings, f"{key}.")
         elif key in settings:
-            values[field.name] = convert(key, settings[key], field.type)
+            named = choices().get(key)
+            kind = Literal[tuple(named)] if named else field.type  # type: ignore[misc]
+            values[field.name] = convert(key, settings[key], kind)
     return cls(**values)
 
 
@@ -42,6 +45,10 @@ def convert(key: str, value: Any, kind: Any) -> Any:
             value is None and type(None) in arguments
         ):
             return value
+        if isinstance(value, Mapping) and Target in arguments:
+            if not isinstance(value.get("_target_"), str):
+                raise ConfigError(f"{key}._target_ must name your function, as in my_module.loss.")
+            return dict(value)
         return convert(key, value, arguments[0])
     if kind is Name:
         return str(value) if type(value) is int else convert(key, value, str)

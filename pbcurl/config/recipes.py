@@ -9,7 +9,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from pbcurl.config.schema import BASELINES, RECONSTRUCTING
+from pbcurl.certify.scopes import SCOPES
+from pbcurl.config.schema import BASELINES, Config
+from pbcurl.data.laws import LAWS
+from pbcurl.learn.priors import LEARNERS
+from pbcurl.settings import PriorConfig
 
 Settings = dict[str, Any]
 
@@ -21,6 +25,7 @@ class DataProfile:
     labelled: bool
     grouped: bool
     spanning: bool  # whether some group has rows of several classes
+    validates: bool = True  # whether the prior split has room for a validation share
 
     @property
     def images(self) -> bool:
@@ -79,22 +84,6 @@ _DATA: dict[tuple[str, str, str], Settings] = {
         "prior.steps": 2500,
     },
 }
-_GIVEN_PRIOR: Settings = {"prior.share": 0.2, "prior.validation": 0.5, "prior.steps": 0}
-_RECONSTRUCTING: Settings = {
-    "augment.offset": 0.0,
-    "model.prototypes": False,
-    "prior.share": 0.3,
-    "prior.validation": 0.5,
-}
-_RANDOM_PRIOR: Settings = {
-    "prior.share": 0.2,
-    "prior.variance": "grid",
-    "posterior.layers": "all",
-    "posterior.optimizer": "adam",
-    "posterior.lr": 0.03,
-    "posterior.steps": 3000,
-    "theorem": "kl",
-}
 _PAPER_OBJECTIVE: Settings = {"posterior.optimizer": "adam", "posterior.lr": 1e-3}
 _BASELINE: Settings = {
     "posterior.layers": "all",
@@ -111,30 +100,30 @@ _COSTLY_DRAWS: Settings = {
     "posterior.batch": 192,
 }
 
-_TABLES = (*_MODELS.values(), *_DATA.values(), _ROW_VIEWS, _IMAGE_VIEWS, _GIVEN_PRIOR)
-_TABLES += (_RECONSTRUCTING, _RANDOM_PRIOR, _PAPER_OBJECTIVE, _COSTLY_DRAWS)
-ADAPTIVE = frozenset({"model.name", "loss", "tuples"}.union(*_TABLES))
+_TABLES = (*_MODELS.values(), *_DATA.values(), _ROW_VIEWS, _IMAGE_VIEWS)
+_TABLES += (_PAPER_OBJECTIVE, _COSTLY_DRAWS)
+_KINDS_DEFAULTS = [kind.defaults for kinds in (SCOPES, LEARNERS) for kind in kinds.values()]
+ADAPTIVE = frozenset({"model.name", "loss", "tuples", "theorem"}.union(*_TABLES, *_KINDS_DEFAULTS))
 _ANCHORS_PER_IMAGE = 100  # beyond this, the prior only memorises a small set of images
 
 
 def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
     """The defaults that suit these chosen settings and this data."""
-    name, prior = chosen.get("data.name", "digits"), chosen.get("prior.name")
+    name, scope = chosen.get("data.name", "digits"), SCOPES[chosen.get("scope", Config.scope)]
+    learner = LEARNERS[chosen.get("prior.name", PriorConfig.name)]
     images = data.images if data else name in ("cifar100", "images")
     model = "custom" if chosen.get("model._target_") else "cnn" if images else "mlp"
-    model, law = chosen.get("model.name", model), chosen.get("tuples") or _law(chosen, data)
+    model = chosen.get("model.name", model)
+    law = chosen.get("tuples") or scope.defaults.get("tuples") or _law(chosen, data)
     settings = {"model.name": model, "tuples": law} | _MODELS[model]
     if data and model == "cnn":
         settings["prior.steps"] = min(1000, max(100, _ANCHORS_PER_IMAGE * data.units // 400))
-    if law == "augmentation":
+    if LAWS[law].on_views:
         settings |= _IMAGE_VIEWS if images else _ROW_VIEWS
     settings |= _DATA.get((name, model, law), {})
-    if prior == "given" or chosen.get("model.weights") or chosen.get("model.freeze"):
+    if chosen.get("model.weights") or chosen.get("model.freeze"):
         settings["model.standardise"] = False  # trained weights expect their own preprocessing
-    if prior in RECONSTRUCTING:
-        settings |= _RECONSTRUCTING
-    if prior in ("given", "random"):
-        settings |= _GIVEN_PRIOR if prior == "given" else _RANDOM_PRIOR
+    settings |= {**scope.defaults, **learner.defaults}
     if chosen.get("posterior.objective", "bound") != "bound":
         settings |= _PAPER_OBJECTIVE
     if chosen.get("method") in BASELINES:
@@ -146,6 +135,9 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
         settings |= {"loss": "prototype", "model.norm_bound": None}
     if images and so_far.get("posterior.layers") == "all":
         settings |= _COSTLY_DRAWS
+    validates = so_far.get("prior.validation") != 0 and (data is None or data.validates)
+    # Catoni's form is the tighter only if a forecast gives it its λ.
+    settings.setdefault("theorem", "catoni" if validates and learner.reads_data else "kl")
     for stage in "prior", "posterior":
         if chosen.get(f"{stage}.epochs"):
             settings[f"{stage}.steps"] = None
@@ -153,8 +145,6 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
 
 
 def _law(chosen: Mapping[str, Any], data: DataProfile | None) -> str:
-    if chosen.get("scope") == "dependent":
-        return "sequence"
     if data and not data.labelled:
         return "group" if data.grouped else "augmentation"
     return "none" if chosen.get("rho") == "population" or (data and data.spanning) else "class"

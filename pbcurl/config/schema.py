@@ -1,139 +1,39 @@
-"""Every setting, with its type, its range and its general default.
+"""All of a run's settings. `pbcurl.settings` has its groups, and `recipes` adapts defaults."""
 
-`docs/configuration.md` says what each one means. `recipes.py` adapts some defaults to the data.
-"""
-
-import math
-from collections.abc import Callable
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal, NewType
+from typing import Literal
 
+from pbcurl.certify.scopes import SCOPES
+from pbcurl.certify.scopes.base import Scope
+from pbcurl.certify.theorems import THEOREMS
+from pbcurl.data.laws import LAWS
+from pbcurl.learn.priors import LEARNERS
+from pbcurl.settings import (
+    AugmentConfig,
+    ComputeConfig,
+    Count,
+    DataConfig,
+    Delta,
+    DependenceConfig,
+    Function,
+    ModelConfig,
+    MonteCarloConfig,
+    Natural,
+    Positive,
+    PosteriorConfig,
+    PriorConfig,
+    Target,
+)
 
-@dataclass(frozen=True)
-class Rule:
-    """A condition on a number, and how to say it."""
-
-    holds: Callable[[float], bool]
-    text: str
-
-
-Count = Annotated[int, Rule(lambda v: 1 <= v < 2**31, "a whole number from 1 up")]
-Plural = Annotated[int, Rule(lambda v: 2 <= v < 2**31, "a whole number from 2 up")]
-Natural = Annotated[int, Rule(lambda v: v >= 0, "a whole number from 0 up")]
-Positive = Annotated[float, Rule(lambda v: 0 < v < math.inf, "a positive number")]
-NonNegative = Annotated[float, Rule(lambda v: 0 <= v < math.inf, "a number from 0 up")]
-Proper = Annotated[float, Rule(lambda v: 0 < v < 1, "a number strictly between 0 and 1")]
-Share = Annotated[float, Rule(lambda v: 0 <= v < 1, "a number from 0 up to, but not, 1")]
-Delta = Annotated[float, Rule(lambda v: 1e-100 <= v < 1, "a number strictly between 0 and 1")]
-LogStd = Annotated[float, Rule(lambda v: -30 <= v <= 30, "a number between -30 and 30")]
-Name = NewType("Name", str)  # of a column or a layer; a number is taken as its digits
-Function = Callable[..., Any]  # only from Python. A run folder has "custom" in its place
 Loss = Literal["logistic", "hinge", "prototype", "nt_xent", "nt_logistic", "spectral", "custom"]
-RECONSTRUCTING = ("autoencoder", "pretext")  # priors that need neither labels nor tuples
 BASELINES = ("contrastive", "supervised")  # methods that make no certificate
 
 
-@dataclass(frozen=True)
-class DataConfig:
-    name: Literal["digits", "auslan", "cifar100", "arrays", "table", "images", "python"] = "digits"
-    root: str | None = None
-    path: str | None = None
-    test_path: str | None = None
-    test_share: Share = 0.0
-    label: Name | None = None
-    group: Name | None = None
-    columns: tuple[Name, ...] = ()
-    drop: tuple[Name, ...] = ()
-    size: Count = 32
-
-
-@dataclass(frozen=True)
-class ModelConfig:
-    name: Literal["mlp", "cnn", "paper_mlp", "paper_cnn", "identity", "custom"] = "mlp"
-    hidden: tuple[Count, ...] = (256, 256)
-    dim: Count = 64
-    norm_bound: Positive | None = 1.0
-    prototypes: bool = False
-    standardise: bool = True
-    _target_: str | None = None
-    arguments: dict[str, Any] = field(default_factory=dict)  # for `_target_`
-    weights: str | None = None
-    freeze: tuple[Name, ...] = ()
-
-
-@dataclass(frozen=True)
-class AugmentConfig:
-    noise: NonNegative = 0.0
-    offset: NonNegative = 0.0
-    shift: Natural = 0
-    flip: bool = False
-    crop: Share = 0.0
-    colour: Share = 0.0
-    mask: Share = 0.0
-
-
-@dataclass(frozen=True)
-class StageConfig:
-    """How one stage of training is optimised."""
-
-    optimizer: Literal["adam", "rmsprop", "sgd", "muon"] = "adam"
-    lr: Positive = 3e-3
-    schedule: Literal["linear", "cosine", "step", "constant"] = "linear"
-    steps: Natural | None = 1000
-    epochs: Positive | None = None
-    batch: Count = 192
-
-
-@dataclass(frozen=True)
-class PriorConfig(StageConfig):
-    name: Literal["learned", "random", "given", "autoencoder", "pretext"] = "learned"
-    unlabelled: str | None = None
-    share: Proper = 0.5
-    validation: Share = 0.2
-    refit: bool = True
-    patience: Count = 5
-    weight_decay: NonNegative = 0.05
-    variance: Literal["calibrated", "grid", "fixed"] = "calibrated"
-    jitter: Proper = 0.02
-    log_std: LogStd = -4.0
-
-
-@dataclass(frozen=True)
-class PosteriorConfig(StageConfig):
-    optimizer: Literal["adam", "rmsprop", "sgd"] = "sgd"
-    lr: Positive = 1e-3
-    batch: Count = 384
-    objective: Literal["bound", "paper", "custom"] | Function = "bound"
-    lambda_m: Positive = 1e4
-    layers: Literal["head", "all"] = "head"
-    batches: Literal["in_batch", "fixed"] = "in_batch"
-    validation: Share = 0.0
-    stop_by: Literal["s-valid", "det-valid"] | None = None
-    patience: Count = 20
-
-
-@dataclass(frozen=True)
-class DependenceConfig:
-    T: Count | None = None
-    layout: Literal["disjoint", "paper"] = "disjoint"
-
-
-@dataclass(frozen=True)
-class MonteCarloConfig:
-    draws: Plural = 10_000
-    tuples_per_draw: Count = 16
-    tuples: Count = 1_000_000
-    test_draws: Count = 10
-
-
-@dataclass(frozen=True)
-class ComputeConfig:
-    precision: Literal["float32", "bfloat16"] = "float32"
-    cpu_devices: Count | None = None
-    distributed: bool = False
-    coordinator: str | None = None
-    processes: Count | None = None
-    process_id: Natural | None = None
+def choices() -> dict[str, Iterable[str]]:
+    """The values of the settings that name a kind from a table."""
+    theorems = [name for name, kind in THEOREMS.items() if kind.family]
+    return {"scope": SCOPES, "theorem": theorems, "tuples": LAWS, "prior.name": LEARNERS}
 
 
 @dataclass(frozen=True)
@@ -142,15 +42,15 @@ class Config:
     seed: Natural = 0
     split_seed: Natural = 0
     delta: Delta = 0.05
-    scope: Literal["unseen", "pool", "dependent"] = "unseen"
+    scope: str = "unseen"
     method: Literal["pac_bayes", "holdout", "contrastive", "supervised"] = "pac_bayes"
-    theorem: Literal["catoni", "kl", "chi2"] = "catoni"
-    tuples: Literal["class", "sequence", "group", "augmentation", "none"] = "class"
+    theorem: str = "catoni"
+    tuples: str = "class"
     b: Count = 2
     rho: Literal["shares", "uniform", "population"] = "shares"
     transfer: bool = False
     pool_size: Count | None = None
-    loss: Loss | Function = "logistic"
+    loss: Loss | Function | Target = "logistic"
     k: Count | None = None
     temperature: Positive = 0.125
     dependence: DependenceConfig = field(default_factory=DependenceConfig)
@@ -167,6 +67,14 @@ class Config:
         return self.method in BASELINES
 
     @property
+    def has_own_loss(self) -> bool:
+        return self.loss == "custom" or not isinstance(self.loss, str)
+
+    @property
+    def scope_rules(self) -> Scope:
+        return SCOPES[self.scope](self.k, self.pool_size, self.dependence)
+
+    @property
     def splits_data(self) -> bool:
         """Whether a bound split is kept from the prior. The paper's protocols keep none."""
-        return not (self.is_baseline or self.scope == "pool" or self.dependence.layout == "paper")
+        return self.scope_rules.keeps_bound_split and not self.is_baseline

@@ -8,42 +8,46 @@ import hashlib
 import numpy as np
 
 from pbcurl.data.dataset import Dataset
+from pbcurl.data.rows import batches
 from pbcurl.data.split import Split
+from pbcurl.notes import Note
 
-_MANY_DUPLICATES = 0.01  # as a share of all rows, or of the bound split's
+_MANY_DUPLICATES = 0.01  # as a share of a claim's weight
 _FEWEST_ROWS = 20  # below this, a column can look like the label or a counter by accident
 _LABEL_NAMES = ("label", "labels", "target", "class")
 _SCREEN = 512  # rows that a column must look suspect on before it is read whole
 
 
-def data_warnings(dataset: Dataset, split: Split | None) -> list[str]:
-    """Scope `pool` has no `split`, and assumes nothing that duplicates would break."""
-    return (_duplicates(dataset, split) if split else []) + _telltale_columns(dataset)
-
-
-def _duplicates(dataset: Dataset, split: Split) -> list[str]:
-    """Rows repeated in another unit. Repeats inside one unit do no harm."""
-    train = dataset.train
-    digests = b"".join(hashlib.blake2b(row.tobytes(), digest_size=8).digest() for row in train.x)
-    _, first, content = np.unique(
-        np.frombuffer(digests, np.uint64), return_index=True, return_inverse=True
+def duplicate_warnings(dataset: Dataset, split: Split, rho: np.ndarray) -> list[Note]:
+    """Rows of the bound split that another unit has too, weighed as a claim weighs them."""
+    train, bound = dataset.train, split.bound
+    rows = (row.tobytes() for batch in batches(train.x) for row in batch)
+    digests = b"".join(hashlib.blake2b(row, digest_size=8).digest() for row in rows)
+    content = np.unique(np.frombuffer(digests, np.uint64), return_inverse=True)[1]
+    used = np.concatenate([split.prior.rows, bound.rows])
+    one_holder = np.zeros(len(train), np.int64)
+    one_holder[content[used]] = train.unit[used]
+    copied = np.isin(content, content[used][one_holder[content[used]] != train.unit[used]])
+    by_class = rho * bound.class_means(copied)
+    if by_class.sum() < _MANY_DUPLICATES:
+        return []
+    shared = np.isin(content[bound.rows], content[split.prior.rows]).sum()
+    worst = f", most of all in class {dataset.class_names[by_class.argmax()]!r}"
+    text = (
+        f"{copied[bound.rows].sum():,} of the bound split's {len(bound.rows):,} rows are exact "
+        f"duplicates of a row in another unit, and {shared:,} are also in the prior split. They "
+        f"carry {by_class.sum():.0%} of a claim's weight{worst if len(rho) > 1 else ''}. If they "
+        "are copies and not coincidences, the units are not independent and the certificate does "
+        "not hold: remove them, or give copies the same group."
     )
-    repeats = int((train.unit != train.unit[first[content]]).sum())
-    shared = int(np.isin(content[split.bound.rows], content[split.prior.rows]).sum())
-    if max(repeats / len(train), shared / len(split.bound.rows)) < _MANY_DUPLICATES:
-        return []
-    return [
-        f"{repeats:,} of {len(train):,} rows are exact duplicates of a row in another unit, and "
-        f"{shared:,} rows of the bound split are also in the prior split. If they are copies and "
-        "not coincidences, the units are not independent and the certificate does not hold: "
-        "remove them, or give copies the same group."
-    ]
+    return [Note(text, "duplicates")]
 
 
-def _telltale_columns(dataset: Dataset) -> list[str]:
-    x, y = dataset.train.x, dataset.train.y
-    if x.ndim != 2 or len(x) < _FEWEST_ROWS:
+def column_warnings(dataset: Dataset) -> list[Note]:
+    """Features that number the rows, or give the label away."""
+    if len(dataset.example_shape) != 1 or len(dataset.train) < _FEWEST_ROWS:
         return []
+    x, y = dataset.train.x[:], dataset.train.y
     # A cell that holds a list is several features under one name.
     found, columns = [], dataset.columns if len(dataset.columns or ()) == x.shape[1] else None
     for index, column in enumerate(x.T):
@@ -54,7 +58,8 @@ def _telltale_columns(dataset: Dataset) -> list[str]:
             found.append(f"Column {name} numbers the rows.")
         elif dataset.labelled and _follows(column[:_SCREEN], y[:_SCREEN]) and _follows(column, y):
             found.append(f"Column {name} repeats the label.")
-    return [f"{text} Drop it, unless new data will carry it in the same way." for text in found]
+    advice = "Drop it, unless new data will carry it in the same way."
+    return [Note(f"{text} {advice}", "telltale-column") for text in found]
 
 
 def _counts(column: np.ndarray) -> bool:

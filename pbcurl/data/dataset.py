@@ -1,4 +1,4 @@
-"""The one in-memory form of every data set."""
+"""The one form of every data set."""
 
 import hashlib
 from dataclasses import dataclass, replace
@@ -6,7 +6,9 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from jaxtyping import Int
 
+from pbcurl.data.rows import Rows, Subset, batches
 from pbcurl.data.units import Units
 
 UNLABELLED: tuple[str, ...] = ("all",)  # the class names of data without labels
@@ -20,9 +22,9 @@ class Examples:
     labels is one class. If `pooled`, the units form one stratum whatever their rows' labels.
     """
 
-    x: np.ndarray
-    y: np.ndarray
-    unit: np.ndarray
+    x: Rows
+    y: Int[np.ndarray, " rows"]
+    unit: Int[np.ndarray, " rows"]
     classes: int
     unit_names: np.ndarray | None = None  # as the user gave them, for messages
     pooled: bool = False
@@ -52,13 +54,17 @@ class Examples:
         return replace(cells, rows=units.rows[cells.rows])
 
     def take(self, units: Units) -> "Examples":
-        """A copy that holds these units, in their order, and nothing else."""
+        """These units, in their order, and no others."""
         unit = np.repeat(np.arange(len(units)), units.sizes)
         names = self.unit_names
         if names is not None:
             names = names[self.unit[units.rows[units.first_row]]]
         rows = units.rows
-        return Examples(self.x[rows], self.y[rows], unit, self.classes, names, self.pooled)
+        return Examples(Subset(self.x, rows), self.y[rows], unit, self.classes, names, self.pooled)
+
+    def loaded(self) -> "Examples":
+        """The same examples, in one array in memory."""
+        return replace(self, x=self.x[:])
 
 
 @dataclass(frozen=True)
@@ -90,10 +96,15 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 of every value, label and unit, the test set's included."""
-        digest = hashlib.sha256(repr(self.class_names).encode())
-        for part in (self.train, self.test):
-            if part is not None:
-                for array in (part.x, part.y.astype("<i8"), part.unit.astype("<i8")):
-                    digest.update(f"{array.dtype.str}{array.shape}".encode())
-                    digest.update(np.ascontiguousarray(array).data)
-        return digest.hexdigest()
+        return digest_of(repr(self.class_names), self.train, self.test)
+
+
+def digest_of(heading: str, *parts: Examples | None) -> str:
+    """A SHA-256 of these examples' values, labels and units, in their order."""
+    digest = hashlib.sha256(heading.encode())
+    for part in filter(None, parts):
+        for array in (part.x, part.y.astype("<i8"), part.unit.astype("<i8")):
+            digest.update(f"{array.dtype.str}{array.shape}".encode())
+            for batch in batches(array):
+                digest.update(np.ascontiguousarray(batch).data)
+    return digest.hexdigest()

@@ -1,6 +1,7 @@
 """Tuple laws: how one comparison is drawn, and so how many units it uses."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -10,6 +11,9 @@ from pbcurl.data.dataset import Examples
 from pbcurl.data.tuples import Tuples
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ONE_CLASS, ClassWeights
+from pbcurl.kinds import Kinds
+
+Viewer = Callable[[Examples, int], Examples]  # so many views of a random row of each unit
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,9 @@ class Law(ABC):
     b: int
     classes: ClassWeights
     name: ClassVar[str]
+    mistake: ClassVar[str | None]  # in words, after "fails to score"; None if it compares nothing
+    on_views: ClassVar[bool] = False  # whether the `augment` settings are part of the law
+    on_labels: ClassVar[bool] = False  # whether classes, and not units, say which rows are alike
 
     @property
     @abstractmethod
@@ -44,6 +51,14 @@ class Law(ABC):
     def floor(self) -> float:
         """The part of the risk that is known exactly, and that no network escapes."""
         return 0.0
+
+    def compared(self, examples: Examples, viewer: Viewer) -> Examples:
+        """What tuples are drawn from."""
+        return examples
+
+    def for_prior(self, examples: Examples, units: Units) -> tuple["Law", Units]:
+        """`for_training`, where each row of a batch is then augmented afresh."""
+        return self.for_training(examples, units)
 
     def for_training(self, examples: Examples, units: Units) -> tuple["Law", Units]:
         """The law and the units that training batches come from. By default, labels are hidden."""
@@ -92,6 +107,8 @@ class ClassLaw(Law):
     """Every member is a random row of a unit of its own."""
 
     name = "class"
+    mistake = "an anchor's positives above its negatives"
+    on_labels = True
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -116,10 +133,10 @@ class ClassLaw(Law):
         if units.counts.min() < members.shape[1]:
             raise ValueError("a class has too few units for such a tuple")
         chosen = np.empty_like(members)
-        for column, own in enumerate(members.T):
+        for column, label in enumerate(members.T):
             todo = np.arange(n)
             while len(todo):  # a unit is drawn again, and never its class
-                picks = units.first_unit[own[todo]] + rng.integers(units.counts[own[todo]])
+                picks = units.first_unit[label[todo]] + rng.integers(units.counts[label[todo]])
                 chosen[todo, column] = picks
                 todo = todo[(chosen[todo, :column] == picks[:, None]).any(1)]
         return Tuples(units.random_rows(chosen, rng), labels[:, 1:] == labels[:, :1])
@@ -128,9 +145,9 @@ class ClassLaw(Law):
         """`sample`, given that the two classes differ, which needs only 1 + b units a class."""
         rho, edges = self.classes.rho, np.cumsum(self.classes.weights)
         positive = rng.choice(len(rho), n, p=rho * (1 - rho) / (rho * (1 - rho)).sum())
-        own = np.array(self.classes.weights)[positive]
-        point = rng.integers(edges[-1] - own)
-        point += own * (point >= edges[positive] - own)
+        weight = np.array(self.classes.weights)[positive]
+        point = rng.integers(edges[-1] - weight)
+        point += weight * (point >= edges[positive] - weight)
         return self._fill(units, positive, np.searchsorted(edges, point, side="right"), rng)
 
 
@@ -138,6 +155,7 @@ class SequenceLaw(Law):
     """A frame of one unit and the `b` after it, against a random frame of each of `b` others."""
 
     name = "sequence"
+    mistake = "a frame's successors above frames from elsewhere"
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -156,6 +174,7 @@ class GroupLaw(Law):
     """1 + b distinct rows of one unit, against `b` distinct rows of another."""
 
     name = "group"
+    mistake = "rows of an anchor's group above rows of another"
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -180,12 +199,26 @@ class AugmentationLaw(GroupLaw):
     """
 
     name = "augmentation"
+    mistake = "an anchor's other views above another's views"
+    on_views = True
+
+    @property
+    def fewest_rows(self) -> int:
+        return 1
+
+    def compared(self, examples: Examples, viewer: Viewer) -> Examples:
+        return viewer(examples, 1 + self.b)
+
+    def for_prior(self, examples: Examples, units: Units) -> tuple[Law, Units]:
+        return self.for_training(examples, units.repeated(1 + self.b))
 
 
 class NoLaw(Law):
     """For a run that makes no contrastive claim, and trains on its rows' labels."""
 
     name = "none"
+    mistake = None
+    on_labels = True
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -197,9 +230,8 @@ class NoLaw(Law):
         return ClassLaw(self.b, classes), cells
 
 
-LAWS: dict[str, type[Law]] = {
-    law.name: law for law in (ClassLaw, SequenceLaw, GroupLaw, AugmentationLaw, NoLaw)
-}
+_LAWS: tuple[type[Law], ...] = (ClassLaw, SequenceLaw, GroupLaw, AugmentationLaw, NoLaw)
+LAWS = Kinds("tuple law", {law.name: law for law in _LAWS})
 
 
 def distinct(sizes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -27,14 +27,14 @@ def paper_layout(units: Units, law: Law, k: int, rng: np.random.Generator) -> Tu
     A tuple then shares frames with others at any distance, so no T is strictly true of it.
     """
     anchors = _window_starts(units.sizes, law.b)
-    own = np.repeat(units.labels, units.sizes - law.b)[:, None]
+    anchor_labels = np.repeat(units.labels, units.sizes - law.b)[:, None]
     others = law.classes.draw(rng, len(anchors), k)
     members = np.repeat(others, law.b, axis=1)
     negatives = units.random_rows(
         units.first_unit[members] + rng.integers(units.counts[members]), rng
     )
     windows = units.rows[anchors[:, None] + np.arange(1 + law.b)]
-    return Tuples(np.hstack([windows, negatives]), others == own)
+    return Tuples(np.hstack([windows, negatives]), others == anchor_labels)
 
 
 def _window_starts(sizes: np.ndarray, b: int) -> np.ndarray:

@@ -1,14 +1,26 @@
-"""The split of each class's units into a prior split and a bound split."""
+"""Dealing each class's units into a prior split, a bound split and perhaps a test set."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.units import Units
-from pbcurl.errors import DataError, some
+from pbcurl.data.units import Units, ranks_within
+from pbcurl.errors import DataError, first_few
 
-_TEST_SEED = 2020  # not `split_seed`: no setting but the share moves a unit into the test set
+ROLES = ("prior", "bound", "test")
+_TEST_SEED = 2020  # for a test set that is dealt by a shuffle of its own
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Of each class's units."""
+
+    prior: float | None  # None keeps no bound split from the prior, as the paper's protocols do
+    validation: float = 0.0
+    test: float = 0.0
+    separate_test: bool = False  # whether the test set is taken first, by its own shuffle
+    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -16,65 +28,120 @@ class Split:
     prior: Units
     bound: Units
     validation: Units | None = None  # for the posterior's early stopping and for selection
+    test: Units | None = None
+
+    def roles(self, rows: int) -> np.ndarray:
+        """(rows,) each row's index in `ROLES`. Validation rows are a part of the prior's."""
+        roles = np.zeros(rows, np.int8)
+        roles[np.setdiff1d(self.bound.rows, self.prior.rows)] = ROLES.index("bound")
+        if self.test:
+            roles[self.test.rows] = ROLES.index("test")
+        return roles
 
 
-def shuffle(dataset: Dataset, split_seed: int) -> Units:
-    """Each class's units in an order set by `split_seed`, the class and its size alone."""
-    units, orders = dataset.train.units, []
+def deal(dataset: Dataset, shares: Shares) -> Split:
+    """The prior gets the head of each shuffled class, and the test set its tail.
+
+    So splits nest as the prior's share changes, and a test share moves nothing else.
+    """
+    units, test = dataset.train.units, None
+    tests = _test_counts(dataset, shares.test)
+    if shares.test and shares.separate_test:
+        test, units = _shuffle(units, _TEST_SEED, dataset.salt).cut(tests)
+        tests = np.zeros_like(tests)
+    order, training = _shuffle(units, shares.seed, dataset.salt), units.counts - tests
+    if shares.prior is not None:
+        _check_two_each(dataset, training)
+        split = _cut_in_three(order, shares.prior, training)
+    elif tests.any():
+        rest, tail = order.cut(training)
+        split = Split(rest, rest, test=tail)
+    else:
+        split = Split(order, units)
+    split = replace(split, test=test or split.test or None)
+    if shares.validation:
+        validation, prior = _set_aside(dataset, split.prior, training, shares.validation)
+        split = Split(prior, split.bound if shares.prior else prior, validation, split.test)
+    return split
+
+
+def with_test_share(dataset: Dataset, share: float) -> Dataset:
+    """The data set with that share of each class moved to a test set, by a shuffle of its own."""
+    order = _shuffle(dataset.train.units, _TEST_SEED, dataset.salt)
+    test, train = (dataset.train.take(part) for part in order.cut(_test_counts(dataset, share)))
+    return replace(dataset, train=train.loaded(), test=test.loaded())
+
+
+def hold_out(units: Units, share: float, least: int) -> tuple[Units, Units] | None:
+    """A validation share of the prior split and the rest, if each gets `least` units a class."""
+    head = np.maximum(_share_of(units.counts, share), least)
+    return units.cut(head) if share and (units.counts - head >= least).all() else None
+
+
+def _shuffle(units: Units, seed: int, salt: int) -> Units:
+    """Each class's units in an order set by the seed, the class and its size alone."""
+    orders = []
     for label, (first, count) in enumerate(zip(units.first_unit, units.counts, strict=True)):
         # NumPy guarantees a bit generator's raw output across versions, but not its shuffles.
-        bits = np.random.PCG64([split_seed, label, dataset.salt]).random_raw(count)
+        bits = np.random.PCG64([seed, label, salt]).random_raw(count)
         orders.append(first + np.argsort(bits, kind="stable"))
     return units.select(np.concatenate(orders))
 
 
-def share_of(counts: np.ndarray, share: float) -> np.ndarray:
+def _share_of(counts: np.ndarray, share: float) -> np.ndarray:
     """That share of each count, to the nearest whole number."""
     return np.floor(counts * share + 0.5).astype(np.int64)
 
 
-def split_units(dataset: Dataset, share: float, split_seed: int) -> Split:
-    """Give the prior the head of each shuffled class, so that splits nest as `share` changes."""
-    units = dataset.train.units
-    if len(units) < 2:
+def _cut_in_three(order: Units, share: float, training: np.ndarray) -> Split:
+    """The bound split starts where it would with no test set, so it gains no unit of the prior's.
+
+    Where the test set would take all of it, the two splits divide the `training` units by `share`,
+    and the test set takes the end of each.
+    """
+    start = np.clip(_share_of(order.counts, share), 1, order.counts - 1)
+    squeezed = np.clip(_share_of(training, 1 - share), 1, training - 1)
+    size = np.where(training > start, training - start, np.minimum(squeezed, order.counts - start))
+    rank, labels = ranks_within(order.counts), order.labels
+    prior = rank < (training - size)[labels]
+    bound = (start[labels] <= rank) & (rank < (start + size)[labels])
+    parts = [order.select(np.flatnonzero(part)) for part in (prior, bound, ~prior & ~bound)]
+    return Split(parts[0], parts[1], test=parts[2])
+
+
+def _test_counts(dataset: Dataset, share: float) -> np.ndarray:
+    counts = dataset.train.units.counts
+    tests = np.minimum(_share_of(counts, share), counts - 1)
+    if share and dataset.test:
+        raise DataError(f"{dataset.name} has a test set already, so leave data.test_share out.")
+    if share and not tests.any():
+        raise DataError(f"data.test_share={share} is less than one {dataset.unit_name} of a class.")
+    return tests
+
+
+def _check_two_each(dataset: Dataset, counts: np.ndarray) -> None:
+    if counts.sum() < 2:
         raise DataError(f"the data has one {dataset.unit_name}, and each split needs at least one.")
-    if len(small := np.flatnonzero(units.counts < 2)):
-        names = some(repr(dataset.class_names[label]) for label in small)
-        if 2 * len(small) > len(units.counts) > 20:
+    if len(small := np.flatnonzero(counts < 2)):
+        names = first_few(repr(dataset.class_names[label]) for label in small)
+        if 2 * len(small) > len(counts) > 20:
             names += " (most of them, so the labels may be measurements or identifiers)"
         raise DataError(
             f"each class needs 2 {dataset.unit_name}s, one for the prior split and one for the "
             f"bound split, and these have 1: {names}. Add data, or drop or merge those classes; "
             "scope=pool needs no split, but certifies nothing about new data."
         )
-    head = np.clip(share_of(units.counts, share), 1, units.counts - 1)
-    return Split(*shuffle(dataset, split_seed).cut(head))
 
 
-def with_test_share(dataset: Dataset, share: float) -> Dataset:
-    """The data set with that share of each class's units moved to a test set."""
-    if dataset.test:
-        raise DataError(f"{dataset.name} has a test set already, so leave data.test_share out.")
-    units = shuffle(dataset, _TEST_SEED)
-    test, train = units.cut(np.minimum(share_of(units.counts, share), units.counts - 1))
-    if not len(test):
-        raise DataError(f"data.test_share={share} is less than one {dataset.unit_name} of a class.")
-    return replace(dataset, train=dataset.train.take(train), test=dataset.train.take(test))
-
-
-def hold_out(units: Units, share: float, least: int) -> tuple[Units, Units] | None:
-    """A validation share of the prior split and the rest, if each gets `least` units a class."""
-    head = np.maximum(share_of(units.counts, share), least)
-    return units.cut(head) if share and (units.counts - head >= least).all() else None
-
-
-def set_aside(dataset: Dataset, units: Units, share: float) -> tuple[Units, Units]:
-    """That share of each class of the data set, taken from the head of `units`, and the rest."""
-    head = np.maximum(share_of(dataset.train.units.counts, share), 1)
-    if len(small := np.flatnonzero(head >= units.counts)):
-        names = some(repr(dataset.class_names[label]) for label in small)
+def _set_aside(
+    dataset: Dataset, prior: Units, counts: np.ndarray, share: float
+) -> tuple[Units, Units]:
+    """That share of `counts`, taken from the head of the prior split, and the rest."""
+    head = np.maximum(_share_of(counts, share), 1)
+    if len(small := np.flatnonzero(head >= prior.counts)):
+        names = first_few(repr(dataset.class_names[label]) for label in small)
         raise DataError(
             f"posterior.validation={share} leaves the prior no {dataset.unit_name} of {names}. "
             "Lower it, or raise prior.share."
         )
-    return units.cut(head)
+    return prior.cut(head)

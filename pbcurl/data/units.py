@@ -77,15 +77,19 @@ class Units:
         alone = self.singletons()
         return Units(alone.counts, times * alone.sizes, np.repeat(self.rows, times))
 
-    def renumbered(self, size: int, first: int = 0) -> "Units":
-        """The same units, each with `size` new rows, numbered from `first` on."""
-        return Units(self.counts, np.full(len(self), size), first + np.arange(len(self) * size))
-
     def random_rows(self, units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """One row of each of these units, uniformly at random."""
         if len(self.rows) == len(self):
             return self.rows[units]
         return self.rows[self.first_row[units] + rng.integers(self.sizes[units])]
+
+    def weights(self, rho: np.ndarray) -> np.ndarray:
+        """(units,) each unit's weight in a risk: its class's ρ, shared equally."""
+        return rho[self.labels] / self.counts[self.labels]
+
+    def unit_means(self, values: np.ndarray) -> np.ndarray:
+        """(units,) each unit's float64 mean of `values`, indexed by position in the data."""
+        return np.add.reduceat(values[self.rows], self.first_row, dtype=np.float64) / self.sizes
 
     def class_means(self, values: np.ndarray) -> np.ndarray:
         """Each class's float64 mean of per-row `values`, with every unit weighing the same.
@@ -97,7 +101,7 @@ class Units:
         ends = np.cumsum(self.singletons().counts)
         for label in np.flatnonzero(self.counts):
             span = slice(self.first_row[self.first_unit[label]], ends[label])
-            own = values[self.rows[span]].astype(np.float64)
+            members = values[self.rows[span]].astype(np.float64)
             with np.errstate(invalid="ignore"):  # about one row, so that equal rows tie exactly
-                means[label] = own[0] + weights[span] @ (own - own[0])
+                means[label] = members[0] + weights[span] @ (members - members[0])
         return means

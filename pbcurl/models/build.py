@@ -1,11 +1,10 @@
-"""From the settings to a network."""
+"""From the `model` settings to a network."""
 
 import math
 
 import numpy as np
 from flax import nnx
 
-from pbcurl.config import Config
 from pbcurl.models.cnn import ConvTrunk, cnn
 from pbcurl.models.custom import instantiate, read_weights
 from pbcurl.models.keys import as_key
@@ -13,54 +12,54 @@ from pbcurl.models.layers import Encoder, Identity
 from pbcurl.models.mlp import mlp, paper_mlp
 from pbcurl.models.network import CENTRE, SCALE, Network, standardisation
 from pbcurl.models.paper_cnn import paper_cnn
+from pbcurl.settings import ModelConfig
 from pbcurl.streams import Stream, key_data
 
 _WHITENING_PIXELS = 2**21
 
 
-def build_model(config: Config, shape: tuple[int, ...], classes: int) -> nnx.Module:
-    model = config.model
-    rngs = nnx.Rngs(as_key(key_data(Stream.INITIALISATION.generator(config.seed))))
-    prototypes = classes if model.prototypes else 0
-    if model.name == "custom":
-        return instantiate(model, shape, rngs)
-    if model.name == "identity":
-        return Identity()
-    if model.name == "mlp":
-        return mlp(math.prod(shape), model.hidden, model.dim, prototypes, rngs)
-    if model.name == "cnn":
-        return cnn(shape[2], model.hidden, model.dim, prototypes, config.augment.flip, rngs)
-    if model.name == "paper_mlp":
-        return paper_mlp(math.prod(shape), model.hidden[0], model.dim, rngs)
-    return paper_cnn(shape, model.hidden, model.dim, rngs)
+def build_model(
+    settings: ModelConfig, shape: tuple[int, ...], classes: int, mirror: bool = False, seed: int = 0
+) -> nnx.Module:
+    """For examples of that shape. With `mirror`, a `cnn` sees an image and its mirror alike."""
+    rngs = nnx.Rngs(as_key(key_data(Stream.INITIALISATION.generator(seed))))
+    hidden, dim, prototypes = settings.hidden, settings.dim, classes if settings.prototypes else 0
+    builders = {
+        "mlp": lambda: mlp(math.prod(shape), hidden, dim, prototypes, rngs),
+        "cnn": lambda: cnn(shape[2], hidden, dim, prototypes, mirror, rngs),
+        "paper_mlp": lambda: paper_mlp(math.prod(shape), hidden[0], dim, rngs),
+        "paper_cnn": lambda: paper_cnn(shape, hidden, dim, rngs),
+        "identity": lambda: Identity(),
+        "custom": lambda: instantiate(settings, shape, rngs),
+    }
+    return builders[settings.name]()
 
 
-def is_own(config: Config, model: nnx.Module) -> bool:
-    """Whether the model comes from outside the package."""
-    return config.model.name == "custom" or type(model) not in (Encoder, Identity)
-
-
-def build_network(config: Config, model: nnx.Module, x: np.ndarray | None = None) -> Network:
+def build_network(
+    settings: ModelConfig,
+    model: nnx.Module,
+    x: np.ndarray | None = None,
+    precision: str = "float32",
+) -> Network:
     """The model as a network, with its preprocessing fitted to `x`, the prior split's examples.
 
     Without `x`, the preprocessing is left to come from stored weights.
     """
-    own, preprocessing = config.model, {} if x is None else standardisation(x)
+    preprocessing = {} if x is None else standardisation(x)
     trunk = getattr(model, "trunk", None)
-    if x is not None and own.name == "cnn" and isinstance(trunk, ConvTrunk):
+    if x is not None and settings.name == "cnn" and isinstance(trunk, ConvTrunk):
         sample = x[:: math.prod(x.shape[:3]) // _WHITENING_PIXELS + 1]
         standardised = (sample - preprocessing[CENTRE]) / preprocessing[SCALE]
-        trunk.stem.whiten(standardised if own.standardise else sample)
+        trunk.stem.whiten(standardised if settings.standardise else sample)
     network = Network(
         model,
-        own.norm_bound,
-        config.compute.precision,
-        None,
-        own.standardise,
-        own.freeze,
-        is_own(config, model),
+        settings.norm_bound,
+        precision,
+        standardise=settings.standardise,
+        freeze=settings.freeze,
+        foreign=settings.name == "custom" or type(model) not in (Encoder, Identity),
     )
-    if x is not None and own.weights:
-        network.initial = read_weights(own.weights, network.initial)
+    if x is not None and settings.weights:
+        network.initial = read_weights(settings.weights, network.initial)
     network.initial |= preprocessing
     return network

@@ -6,8 +6,10 @@ import numpy as np
 from pbcurl.errors import ConfigError
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.network import Network
+from pbcurl.models.signature import agree
 
 _ROWS = 8
+_ROUNDING = 1e-4
 
 
 def check_encoder(network: Network, x: np.ndarray, cut: bool, rng: np.random.Generator) -> None:
@@ -30,7 +32,7 @@ def check_encoder(network: Network, x: np.ndarray, cut: bool, rng: np.random.Gen
     embed = jax.jit(network.embed)
     with jax.default_matmul_precision("highest"):
         together = jax.jit(network.together)(weights, batch)
-    if not _agree(embed(weights, batch), together):
+    if not agree(embed(weights, batch), together, _ROUNDING):
         raise ConfigError(
             "this model's embedding of one example depends on the others in its batch, even in "
             "evaluation mode, so it cannot be certified."
@@ -38,7 +40,7 @@ def check_encoder(network: Network, x: np.ndarray, cut: bool, rng: np.random.Gen
     if cut:
         head, features = network.head(), jax.jit(network.trunk().embed)(weights, batch)
         weights = _disturbed(weights, head.parameters, rng)
-        if not _agree(embed(weights, batch), jax.jit(head.embed)(weights, features)):
+        if not agree(embed(weights, batch), jax.jit(head.embed)(weights, features), _ROUNDING):
             raise ConfigError(
                 "this model is not head(trunk(x)) with separate weights in the two, so it needs "
                 "posterior.layers=all."
@@ -48,8 +50,3 @@ def check_encoder(network: Network, x: np.ndarray, cut: bool, rng: np.random.Gen
 def _disturbed(weights: Weights, names: tuple[str, ...], rng: np.random.Generator) -> Weights:
     noise = {name: 0.05 * rng.standard_normal(weights[name].shape, np.float32) for name in names}
     return weights | {name: weights[name] + noise[name] for name in names}
-
-
-def _agree(left: jax.Array, right: jax.Array) -> bool:
-    tolerance = 1e-4 * np.abs(np.nan_to_num(left)).max()
-    return left.shape == right.shape and np.allclose(left, right, 0, tolerance, equal_nan=True)

@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
-from pbcurl.models.convolution import Conv, MaxPool, convolve
-from pbcurl.models.layers import Encoder, Head
+from pbcurl.models import operations
+from pbcurl.models.layers import Conv, Encoder, Head
 
 _PATCH = 4
 _RIDGE = 5e-3  # added to the patches' variances, so that whitening does not amplify noise
@@ -25,12 +25,11 @@ class Stem(nnx.Module):
     def __init__(self, channels: int, width: int, rngs: nnx.Rngs) -> None:
         self.whitening = Whitening(jnp.eye(_PATCH**2 * channels))
         self.linear = nnx.Linear(_PATCH**2 * channels, width, rngs=rngs)
-        self.cpu_training = False
 
     def __call__(self, x: jax.Array) -> jax.Array:
         kernel = (self.whitening[...] @ self.linear.kernel[...]).astype(x.dtype)
         kernel = kernel.reshape(_PATCH, _PATCH, x.shape[-1], -1)
-        return convolve(x, kernel, 2, 1, self.cpu_training)
+        return operations.current().convolve(x, kernel, 2, 1)
 
     def whiten(self, images: np.ndarray) -> None:
         """Fit the whitening to standardised (batch, height, width, channels) images."""
@@ -53,7 +52,6 @@ class ConvTrunk(nnx.Module):
         self.stem = Stem(channels, widths[0], rngs)
         self.convs = nnx.List([Conv(3, *pair, init, rngs) for pair in pairwise(widths)])
         self.norms = nnx.List([nnx.LayerNorm(w, epsilon=1e-5, rngs=rngs) for w in widths[1:]])
-        self.pool = MaxPool(2)
         self.mirror = mirror
         self.deterministic = False  # `nnx.Module.eval` sets it
 
@@ -63,12 +61,13 @@ class ConvTrunk(nnx.Module):
         return self._features(x)
 
     def _features(self, x: jax.Array) -> jax.Array:
-        x = self.pool(self.stem(x.transpose(1, 2, 0, 3)))
+        max_pool = operations.current().max_pool
+        x = max_pool(self.stem(x.transpose(1, 2, 0, 3)), 2)
         x = jax.nn.relu(x + self.stem.linear.bias[...].reshape(1, 1, 1, -1))  # type: ignore
         for depth, (conv, norm) in enumerate(zip(self.convs, self.norms, strict=True)):
             y = conv(x)
             if depth == len(self.convs) - 2:
-                y = self.pool(y)
+                y = max_pool(y, 2)
             y = jax.nn.relu(norm(y))
             x = x + y if x.shape == y.shape else y
         return x.mean((0, 1))

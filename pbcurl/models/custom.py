@@ -5,29 +5,41 @@ import os
 import pkgutil
 import sys
 from pathlib import Path
+from typing import Any
 
 import safetensors.numpy
 from flax import nnx
 
-from pbcurl.config import ModelConfig
 from pbcurl.data.readers.limits import check_size
 from pbcurl.data.readers.numpy_files import load_numpy
-from pbcurl.errors import ConfigError, DataError, some
-from pbcurl.models.gaussian import Weights
+from pbcurl.errors import ConfigError, DataError
+from pbcurl.models.gaussian import Weights, mismatches
+from pbcurl.settings import ModelConfig
 
 
-def instantiate(config: ModelConfig, shape: tuple[int, ...], rngs: nnx.Rngs) -> nnx.Module:
-    """This runs the code that `_target_` names, so it must come from the user."""
-    target = config._target_
+def resolve(target: str) -> Any:
+    """What a `_target_` names. This runs that code, so the name must come from the user."""
+    sys.path.append(folder := os.getcwd())  # as `python -m` has it, and a console script does not
+    try:
+        return pkgutil.resolve_name(target)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise ConfigError(f"_target_={target} could not be imported: {error}.") from error
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
+
+
+def instantiate(settings: ModelConfig, shape: tuple[int, ...], rngs: nnx.Rngs) -> nnx.Module:
+    """Call the class or function that `model._target_` names."""
+    target = settings._target_
     if target is None:
         raise ConfigError("model=custom needs model._target_, or a model passed to pbcurl.fit.")
-    if os.getcwd() not in sys.path:  # as `python -m` has it, and a console script does not
-        sys.path.append(os.getcwd())
+    factory = resolve(target)
+    offered = {"rngs": rngs, "shape": shape, "hidden": settings.hidden, "dim": settings.dim}
     try:
-        factory = pkgutil.resolve_name(target)
-        offered = {"rngs": rngs, "shape": shape, "hidden": config.hidden, "dim": config.dim}
-        wanted = {k: v for k, v in offered.items() if k in inspect.signature(factory).parameters}
-        model = factory(**wanted | config.arguments)
+        # A module's metaclass hides the parameters of its class.
+        signature = inspect.signature(factory.__init__ if inspect.isclass(factory) else factory)
+        wanted = {name: value for name, value in offered.items() if name in signature.parameters}
+        model = factory(**wanted | settings.arguments)
     except (ImportError, AttributeError, TypeError, ValueError) as error:
         raise ConfigError(f"model._target_={target} could not be made: {error}.") from error
     if not isinstance(model, nnx.Module):
@@ -52,14 +64,3 @@ def read_weights(name: str, like: Weights) -> Weights:
     if differences := mismatches(like, arrays):
         raise DataError(f"{path} does not fit the model: {differences}.")
     return {key: arrays[key].astype(w.dtype) for key, w in like.items()}
-
-
-def mismatches(model: Weights, stored: Weights) -> str:
-    """The arrays whose shapes differ, in words."""
-    shapes = {
-        name: [side[name].shape if name in side else "absent" for side in (model, stored)]
-        for name in sorted(model.keys() | stored.keys())
-    }
-    return some(
-        (f"{n} is {a} in the model, {b} there" for n, (a, b) in shapes.items() if a != b), 2
-    )

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pbcurl.bounds import gaussian_kl, gaussian_log_chi2, gaussian_log_ratio
+from pbcurl.errors import first_few
 
 Weights = dict[str, Any]  # arrays by name, on the host or on a device
 
@@ -53,10 +54,17 @@ def _exact(array: Any) -> np.ndarray:
     return np.asarray(array, np.float64)
 
 
+def mismatches(model: Weights, stored: Weights) -> str:
+    """The arrays whose shapes differ, in words."""
+    shapes = {
+        name: [side[name].shape if name in side else "absent" for side in (model, stored)]
+        for name in sorted(model.keys() | stored.keys())
+    }
+    return first_few(
+        (f"{n} is {a} in the model, {b} there" for n, (a, b) in shapes.items() if a != b), 2
+    )
+
+
 def _check_alike(left: Weights, right: Weights) -> None:
-    for name in sorted(left.keys() | right.keys()):
-        shapes = [side[name].shape if name in side else "absent" for side in (left, right)]
-        if shapes[0] != shapes[1]:
-            raise ValueError(
-                f"the weight {name} is {shapes[0]} on one side, {shapes[1]} on the other"
-            )
+    if differences := mismatches(left, right):
+        raise ValueError(f"the weights do not match: {differences}")

@@ -4,12 +4,27 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
+from pbcurl.models import operations
+from pbcurl.models.operations import Maps
+
 _PROTOTYPE_TEMPERATURE = 0.125
 
 
 def unit_norm(z: jax.Array) -> jax.Array:
     """Rows scaled to length 1. A row of zeros stays zero, with a finite gradient."""
     return z * jax.lax.rsqrt((z * z).sum(-1, keepdims=True) + 1e-12)
+
+
+class Conv(nnx.Module):
+    """A convolution with stride 1, padding 1 and no bias."""
+
+    def __init__(
+        self, k: int, inputs: int, outputs: int, init: nnx.Initializer, rngs: nnx.Rngs
+    ) -> None:
+        self.kernel = nnx.Param(init(rngs.params(), (k, k, inputs, outputs), jnp.float32))
+
+    def __call__(self, x: Maps) -> Maps:
+        return operations.current().convolve(x, self.kernel[...], 1, 1)
 
 
 class Head(nnx.Module):

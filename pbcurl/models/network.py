@@ -8,13 +8,18 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from flax import nnx
+from jaxtyping import Array, Float, Shaped
 
-from pbcurl.errors import ConfigError, some
+from pbcurl.errors import ConfigError, first_few
+from pbcurl.models import operations
+from pbcurl.models.cpu import training_operations
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.layers import Head, unit_norm
 
 CENTRE, SCALE = "input.centre", "input.scale"
 _INSIDE = 1 - 1e-6  # keeps a rounded output's norm from passing its bound
+Examples = Shaped[Array, "rows ..."]
+Embeddings = Float[Array, "rows dim"]
 View = Callable[[jax.Array], jax.Array]  # an augmentation of standardised examples
 
 
@@ -26,7 +31,7 @@ class Network:
 
     `initial` holds every array that the output depends on, and `parameters` names those that
     gradients train. The others (preprocessing, batch statistics) come from the prior split, or
-    lie in a layer that `freeze` names.
+    lie in a layer that `freeze` names. A `foreign` model comes from outside the package.
     """
 
     def __init__(
@@ -37,9 +42,9 @@ class Network:
         platform: str | None = None,
         standardise: bool = True,
         freeze: Sequence[str] = (),
-        isolate: bool = False,
+        foreign: bool = False,
     ) -> None:
-        self._standardises, self._isolates = standardise, isolate
+        self._standardises, self.foreign = standardise, foreign
         self._norm_bound, self._dtype, self._part = norm_bound, jnp.dtype(precision), "whole"
         model = nnx.clone(model)
         _, parameters, self._rngs, others = _split(model)
@@ -49,22 +54,24 @@ class Network:
         for layer in freeze:
             if not any(_within(name, [layer]) for name in self._parameters):
                 layers = dict.fromkeys(name.rpartition(".")[0] for name in self._parameters)
-                raise ConfigError(f"model.freeze: no layer is {layer!r}. There are {some(layers)}.")
-        self.initial: Weights = jax.device_get(_named(parameters) | _named(others))
+                raise ConfigError(
+                    f"model.freeze: no layer is {layer!r}. There are {first_few(layers)}."
+                )
+        arrays = jax.device_get(_named(parameters) | _named(others))
+        self.initial: Weights = {name: _as_float32(array) for name, array in arrays.items()}
         if CENTRE in self.initial or SCALE in self.initial:
             raise ConfigError("the layer name `input` is kept for the preprocessing. Rename yours.")
         self.has_head = hasattr(model, "trunk") and hasattr(model, "head")
         head = getattr(model, "head", None)
         self._affine_head = isinstance(head, Head) and head.prototypes is None and not norm_bound
 
-        fast = (platform or jax.default_backend()) == "cpu" and precision == "float32"
+        self._training = training_operations(platform or jax.default_backend(), precision)
         self._graphs = {}
-        for mode, switch in ("exact", model.eval), ("fit", model.eval), ("train", model.train):
+        for mode, switch in ("eval", model.eval), ("train", model.train):
             switch()
             for path, node in nnx.iter_graph(model) if freeze else ():
                 if isinstance(node, nnx.Module) and _within(".".join(map(str, path)), freeze):
                     node.eval()  # so that its batch statistics stay frozen too
-            model.set_attributes(cpu_training=fast and mode != "exact", raise_if_not_found=False)
             self._graphs[mode] = _split(model)[0]
 
     def trunk(self) -> "Network":
@@ -77,21 +84,21 @@ class Network:
         part.parameters = tuple(name for name in self.parameters if name.startswith("head."))
         return part
 
-    def embed(self, weights: Weights, x: jax.Array) -> jax.Array:
+    def embed(self, weights: Weights, x: Examples) -> Embeddings:
         """The function that is certified: deterministic, and at the highest precision.
 
-        With `isolate`, the model is shown one example at a time, so no example can sway another's.
+        A `foreign` model is shown one example at a time, so no example can sway another's.
         """
         with jax.default_matmul_precision("highest"):
-            if self._isolates:
+            if self.foreign:
                 return jax.vmap(self.together, (None, 0))(weights, x[:, None])[:, 0]
             return self.together(weights, x)
 
-    def together(self, weights: Weights, x: jax.Array) -> jax.Array:
+    def together(self, weights: Weights, x: Examples) -> Embeddings:
         """The model in evaluation mode, on the whole batch at once."""
         return self._call("exact", weights, self._standardise(weights, x))[0]
 
-    def fit(self, weights: Weights, x: jax.Array) -> jax.Array:
+    def fit(self, weights: Weights, x: Examples) -> Embeddings:
         """The same function as `embed` up to rounding, by whichever way trains fastest."""
         return self._call("fit", weights, self._standardise(weights, x))[0]
 
@@ -141,9 +148,11 @@ class Network:
         parameters = self._layout[0].unflatten(weights[n].astype(dtype) for n in self._parameters)
         others = self._layout[1].unflatten(jnp.asarray(weights[name]) for name in self._others)
         rngs = self._rngs if key is None else _reseeded(self._rngs, key)
-        model = nnx.merge(self._graphs[mode], parameters, rngs, others, copy=True)
+        graph = self._graphs["train" if mode == "train" else "eval"]
+        model = nnx.merge(graph, parameters, rngs, others, copy=True)
         function: Any = model if self._part == "whole" else getattr(model, self._part)
-        z = function(x.astype(dtype)).astype(jnp.float32)
+        with operations.using(operations.NATIVE if mode == "exact" else self._training):
+            z = function(x.astype(dtype)).astype(jnp.float32)
         if self._norm_bound is not None and self._part != "trunk":
             z = unit_norm(z) * (self._norm_bound * _INSIDE)
             if mode == "exact":  # so that the bound holds for every input, and not only those seen
@@ -165,6 +174,12 @@ def standardisation(x: np.ndarray) -> Weights:
     scale = np.sqrt(sum(((piece - centre) ** 2).sum(0) for piece in pieces) / len(flat))
     varies = scale > 1e-7 * np.abs(centre) + 1e-30
     return {CENTRE: np.float32(centre), SCALE: np.float32(np.where(varies, scale, 1))}
+
+
+def _as_float32(array: Any) -> np.ndarray:
+    """Weights are kept and certified in float32, whatever the model was made in."""
+    array = np.asarray(array)
+    return array.astype(np.float32) if jnp.issubdtype(array.dtype, jnp.floating) else array
 
 
 def _within(name: str, layers: Sequence[str]) -> bool:

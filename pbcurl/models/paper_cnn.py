@@ -6,8 +6,8 @@ import jax
 import jax.numpy as jnp
 from flax import nnx
 
-from pbcurl.models.convolution import Conv, MaxPool, activate
-from pbcurl.models.layers import Encoder, Head, uniform
+from pbcurl.models import operations
+from pbcurl.models.layers import Conv, Encoder, Head, uniform
 
 
 class Block(nnx.Module):
@@ -19,10 +19,10 @@ class Block(nnx.Module):
     def __init__(self, inputs: int, outputs: int, rngs: nnx.Rngs) -> None:
         self.conv = Conv(5, inputs, outputs, uniform(0.1), rngs)
         self.bias = nnx.Param(jnp.zeros(outputs))
-        self.pool = MaxPool(3)
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        return activate(self.pool(self.conv(x)), self.bias[...], self.conv.cpu_training)
+        current = operations.current()
+        return current.activate(current.max_pool(self.conv(x), 3), self.bias[...])
 
 
 class PaperTrunk(nnx.Module):

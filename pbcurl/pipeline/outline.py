@@ -1,62 +1,88 @@
-"""What a run says before it trains: how it read the data, and what so much data can give."""
+"""What a run says before it trains: how it read the data, what that can give, and what is amiss."""
 
-from pbcurl.bounds import holdout_bound
-from pbcurl.certification.plan import make_plan
-from pbcurl.errors import some
-from pbcurl.pipeline.problem import Problem
-from pbcurl.report.sentences import RISKS
+from pbcurl.certify.plan import make_plan
+from pbcurl.certify.sample import Sample
+from pbcurl.certify.terms import Terms
+from pbcurl.config import Config
+from pbcurl.config.assemble import terms_for
+from pbcurl.config.notes import assumptions, doubts
+from pbcurl.data.checks import column_warnings, duplicate_warnings
+from pbcurl.data.dataset import Dataset
+from pbcurl.errors import first_few
+from pbcurl.monitor import Monitor
+from pbcurl.notes import Note
+from pbcurl.pipeline.division import Division
+from pbcurl.settings import DataConfig
+
+_OUTLINED = ("contrastive", "top1")  # one risk of tuples, and one of the classifier
 
 
-def outline(problem: Problem) -> str:
-    lines = [_data(problem), _split(problem)]
-    if extra := problem.extra:
+def outline(config: Config, division: Division) -> str:
+    lines = [_data(division.dataset, config.data), _split(config, division)]
+    if extra := division.extra:
         lines.append(
             f"The prior also gets {len(extra.x):,} unlabelled rows. {extra.left_out:,} more match "
             "rows of the bound split, and are left out."
         )
-    if not problem.config.is_baseline:
-        lines += _limits(problem)
+    if not config.is_baseline:
+        lines.append(_limits(terms_for(config), division.sample))
     return "\n".join(lines)
 
 
-def _data(problem: Problem) -> str:
-    dataset = problem.dataset
+def announce(config: Config, division: Division, monitor: Monitor) -> list[Note]:
+    """Say which claims will be absent, and give the warnings that are known before training."""
+    dataset, rho, warnings = division.dataset, division.sample.law.classes.rho, []
+    if config.splits_data:  # the paper's protocols assume nothing that duplicates would break
+        warnings += duplicate_warnings(dataset, division.split, rho)
+    warnings += column_warnings(dataset) + doubts(config)
+    for reason in make_plan(terms_for(config), division.sample, {}).dropped:
+        monitor.say(reason)
+    for warning in warnings:
+        monitor.warn(warning)
+    return warnings
+
+
+def stated_assumptions(config: Config, division: Division) -> tuple[Note, ...]:
+    stated = assumptions(config, division.population)
+    stated += [Note(text, "about-the-data") for text in division.dataset.notes]
+    return (*stated, division.extra.assumption) if division.extra else tuple(stated)
+
+
+def _data(dataset: Dataset, settings: DataConfig) -> str:
     rows, units = len(dataset.train), len(dataset.train.units)
-    held = f"{units:,} {dataset.unit_name}s" + f" ({rows:,} rows)" * (rows != units)
+    held = f"{units:,} {dataset.unit_name}s" + (f" ({rows:,} rows)" if rows != units else "")
+    held += f" by {settings.group!r}" if settings.group else ""
     shape = "×".join(map(str, dataset.example_shape)) + " numbers"
-    shape += f" ({some(dataset.columns, 3)})" if dataset.columns else ""
-    classes = f"in {dataset.train.classes} classes ({some(dataset.class_names, 3)})"
-    held += f" by {problem.config.data.group!r}" if problem.config.data.group else ""
-    classes += f" by {problem.config.data.label!r}" if problem.config.data.label else ""
-    return (
-        f"{dataset.name}: {held} of {shape}, {classes if dataset.labelled else 'with no labels'}."
-    )
+    shape += f" ({first_few(dataset.columns, 3)})" if dataset.columns else ""
+    classes = f"in {dataset.train.classes} classes ({first_few(dataset.class_names, 3)})"
+    classes += f" by {settings.label!r}" if settings.label else ""
+    classes = classes if dataset.labelled else "with no labels"
+    return f"{dataset.name}: {held} of {shape}, {classes}."
 
 
-def _split(problem: Problem) -> str:
-    config, dataset, split, uses = problem.config, problem.dataset, problem.split, []
+def _split(config: Config, division: Division) -> str:
+    dataset, split, sample, uses = division.dataset, division.split, division.sample, []
     if config.is_baseline:
         uses.append(f"{len(split.prior):,} for training")
     elif config.splits_data:
         uses.append(f"{len(split.prior):,} for the prior, {len(split.bound):,} for the bound")
-    if problem.sample.tuples and not config.is_baseline:
-        uses.append(f"a list of {problem.sample.tuples:,} tuples")
+    if sample.tuples and not config.is_baseline:
+        uses.append(f"a list of {sample.tuples:,} tuples")
     if split.validation:
         uses.append(f"{len(split.validation):,} for validation")
-    test = f"{len(dataset.test):,} test rows" if dataset.test else "No test set"
-    law = "no tuple law" if config.tuples == "none" else f"the {config.tuples} law"
-    spans = " Some groups span classes, so all are one stratum." * dataset.train.spanning
+    rows = len(split.test.rows) if split.test else len(dataset.test or ())
+    test = f"{rows:,} test rows" if rows else "No test set"
+    law = f"the {sample.law.name} law" if sample.law.mistake else "no tuple law"
+    spans = " Some groups span classes, so all are one stratum." if dataset.train.spanning else ""
     return f"Of those {dataset.unit_name}s: {', '.join(uses)}. {test}; {law}.{spans}"
 
 
-def _limits(problem: Problem) -> list[str]:
+def _limits(terms: Terms, sample: Sample) -> str:
     """The hold-out bound of a network that makes no mistake, which no certificate can beat."""
-    config, sample, found = problem.config, problem.sample, {}
-    for claim in make_plan(config, sample, problem.dataset.class_names, {}).claims:
-        m = sample.m("holdout", claim.t)
-        best = claim.offset + holdout_bound(0.0, m, config.delta)
-        if claim.theorem == "chi2":
-            m, best = claim.m, claim.bound(0.0, 0.0, config.delta)
-        if claim.risk in ("contrastive", "top1"):
-            found[claim.risk] = f"{min(best, 1):.3g} for {RISKS[claim.risk]} (m = {int(m):,})"
-    return [f"With this much data, no bound can be below {' or '.join(found.values())}."]
+    claims, found = make_plan(terms, sample, {}).claims, {}
+    for claim in [claim for claim in claims if claim.risk.name in _OUTLINED] or claims[:1]:
+        best = claim.comparison or claim  # the χ² bound has no comparison
+        lowest = claim.offset + best.theorem.foresee(0.0, 0.0, best.m, terms.delta)
+        label = claim.risk.labels[claim.risk.name]
+        found[label] = f"{min(lowest, 1):.3g} for {label} (m = {int(best.m):,})"
+    return f"With this much data, no bound can be below {' or '.join(found.values())}."

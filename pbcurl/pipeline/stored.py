@@ -8,23 +8,25 @@ from typing import Any
 import numpy as np
 from flax import nnx
 
-from pbcurl.certification.certificate import Certificate
-from pbcurl.certification.claims import restate
-from pbcurl.config import Config, DataConfig, build_config, flatten
+from pbcurl import devices
+from pbcurl.certify.certificate import Certificate
+from pbcurl.certify.claims import Ingredients, Measurements, restate
+from pbcurl.certify.terms import Subject
+from pbcurl.config import Config, build_config, flatten
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers import read_dataset
 from pbcurl.errors import RunError
+from pbcurl.measure.ingredients import measure
 from pbcurl.monitor import Monitor
+from pbcurl.pipeline.division import Division, as_fingerprinted, divide
 from pbcurl.pipeline.exported import Exported
-from pbcurl.pipeline.inputs import prepare_inputs
-from pbcurl.pipeline.measure import Measured, measure
-from pbcurl.pipeline.problem import Problem, arranged
-from pbcurl.pipeline.stages import population
-from pbcurl.runs.folder import RunFolder
-from pbcurl.runs.ownership import check_same_data
-from pbcurl.runs.trained import Trained
-from pbcurl.runs.verification import MEASUREMENTS, Verification, differences, verify_run
+from pbcurl.settings import DataConfig
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.ownership import check_same_data
+from pbcurl.store.verification import MEASUREMENTS, Verification, differences, verify_run
+from pbcurl.store.weights import read_trained
 
+_NAMES = {Subject.POSTERIOR: "posterior", Subject.DRAW: "network", Subject.PRIOR: "prior network"}
 _ROUNDING = 3e-4  # another device may round a few near-ties the other way
 
 
@@ -39,13 +41,14 @@ def certify(folder: RunFolder, changes: Mapping[str, Any]) -> tuple[Certificate,
     if not (verification := verify_run(folder)):
         raise RunError(f"{folder.path} has been altered. {verification.failures[0]}")
     if config.data.name != "python":
-        check_same_data(folder, arranged(read_dataset(config.data), config).fingerprint)
+        check_same_data(folder, as_fingerprinted(config, read_dataset(config.data)).fingerprint)
     certificate = restate(folder.read_certificate(), folder.read_plan(), config.delta)
     name = f"certificate-delta-{config.delta!r}.json"
     folder.write_json(name, certificate.to_json())
     return certificate, name
 
 
+@devices.single_precision()
 def verify_with_data(
     folder: RunFolder,
     changes: Mapping[str, Any],
@@ -57,62 +60,63 @@ def verify_with_data(
     """`verify_run`, and then the split and the measurements again, from the same random streams."""
     if not (result := verify_run(folder)):
         return result
-    config = _changed(folder, changes)
-    problem = Problem.pose(config, read(config.data))
-    if config.model.name == "custom":  # a model that is missing or untrusted is no failure
-        Exported(folder, model, trust)
+    config, with_key = _changed(folder, changes), folder.read_record().data_key is not None
+    config = replace(config, prior=replace(config.prior, unlabelled=None))  # no claim reads it
+    division = divide(config, read(config.data), with_key)
+    network = Exported(folder, model, trust).network  # a missing or untrusted one is no failure
 
     def faults() -> Iterator[str]:
-        yield from _data_faults(folder, problem)
-        network, trained = Exported(folder, model, trust).network, Trained.load(folder)
-        inputs = prepare_inputs(problem, network, trained.prior_network, monitor)
-        measured = measure(problem, folder.read_plan(), trained, inputs, monitor)
-        yield from _measurement_faults(folder, measured, result.trusted)
+        yield from _data_faults(folder, division)
+        plan, trained = folder.read_plan(), read_trained(folder)
+        whole = division.inputs(network, config.augment, trained.prior_network)
+        inputs = whole.prepared(config.posterior.layers == "head", trained.prior_network, monitor)
+        exported = inputs.evidence(trained.network, inputs.bound)
+        means = folder.read_arrays("classifier")["class_means"]
+        if not np.allclose(means, exported.class_means(), 1e-3, 1e-4, equal_nan=True):
+            yield "The class means are not the exported network's on the prior split."
+        again = measure(plan, trained, inputs, exported, config.seed, monitor).measurements
+        yield from _measurement_faults(folder, again, result.trusted)
 
     result.trusted.remove(MEASUREMENTS)
     result.check("The data, its split, the class means and the empirical risks agree.", faults())
     return result
 
 
-def _data_faults(folder: RunFolder, problem: Problem) -> Iterator[str]:
-    certificate, record, dataset = (
-        folder.read_certificate(),
-        folder.read_json("run.json"),
-        problem.dataset,
-    )
-    check_same_data(folder, dataset.fingerprint)
-    found = replace(population(problem), name=certificate.data.name)  # a file may be renamed
+def _data_faults(folder: RunFolder, division: Division) -> Iterator[str]:
+    certificate, record, dataset = folder.read_certificate(), folder.read_record(), division.dataset
+    check_same_data(folder, division.population.fingerprint)
+    found = replace(division.population, name=certificate.data.name)  # a file may be renamed
     yield from differences(vars(certificate.data), vars(found), "The data's")
-    for key in "example_shape", "columns":
-        yield from differences(record[key], getattr(dataset, key), f"run.json: {key}")
-    yield from differences(
-        certificate.claims[0].tuples, problem.sample.tuples, "The number of tuples"
-    )
+    yield from differences(record.example_shape, dataset.example_shape, "run.json: example_shape")
+    yield from differences(record.columns, dataset.columns, "run.json: columns")
+    yield from differences(record.data_key, division.data_key, "run.json: data_key")
+    tuples = certificate.claims[0].tuples, division.sample.tuples
+    yield from differences(*tuples, "The number of tuples")
+    roles = division.split.roles(len(dataset.train))
+    if record.data_key and not np.array_equal(folder.read_arrays("split")["roles"], roles):
+        yield "split.safetensors is not this data's split."
 
 
-def _measurement_faults(folder: RunFolder, measured: Measured, trusted: list[str]) -> Iterator[str]:
-    means = folder.read_arrays("classifier")["class_means"]
-    if not np.allclose(means, measured.class_means, 1e-3, 1e-4, equal_nan=True):
-        yield "The class means are not the exported network's on the prior split."
-    stored = {}
-    for planned, claim in zip(
-        folder.read_plan().claims, folder.read_certificate().claims, strict=False
-    ):
-        stored[planned.key] = claim.estimate
-        if claim.holdout:
-            stored["prior", planned.risk] = claim.holdout.estimate
-    other_streams = folder.read_json("run.json")["versions"]["numpy"] != np.__version__
-    for key, estimate in stored.items():
-        again = measured.ingredients.estimates[key]
-        spread = abs(math.sqrt(again.variance or 0) - math.sqrt(estimate.variance or 0))
-        gap = max(abs(again.mean - estimate.mean), spread / 10)
-        text = f"The {' '.join(key)} estimate is {estimate.mean:.5f}, but measures {again.mean:.5f}"
-        if gap <= _ROUNDING:
-            continue
-        if other_streams and again.n and gap <= 4 * math.sqrt(again.mean / again.n):
-            trusted.append(f"{text}: that the run's NumPy drew other samples than this one.")
-        else:
-            yield text + ", with another variance" * (spread > 10 * _ROUNDING) + "."
+def _measurement_faults(
+    folder: RunFolder, again: Measurements, trusted: list[str]
+) -> Iterator[str]:
+    stored = Ingredients.from_certificate(folder.read_plan(), folder.read_certificate())
+    other_streams = folder.read_record().versions["numpy"] != np.__version__
+    for (subject, risk), measurement in stored.measurements.items():
+        for old, new in zip(measurement.estimates, again[subject, risk].estimates, strict=True):
+            spread = abs(math.sqrt(new.variance or 0) - math.sqrt(old.variance or 0))
+            gap = max(abs(new.mean - old.mean), spread / 10)
+            if gap <= _ROUNDING:
+                continue
+            text = (
+                f"The {_NAMES[subject]} {risk.name} estimate is {old.mean:.5f}, but measures "
+                f"{new.mean:.5f}"
+            )
+            if other_streams and new.n and gap <= 4 * math.sqrt(new.mean / new.n):
+                trusted.append(f"{text}: that the run's NumPy drew other samples than this one.")
+            else:
+                yield f"{text}, with another variance." if spread > 10 * _ROUNDING else f"{text}."
+                break
 
 
 def _changed(folder: RunFolder, changes: Mapping[str, Any]) -> Config:

@@ -7,6 +7,7 @@ again, with each training loop picking up from its checkpoint.
 import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, replace
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -15,127 +16,169 @@ import jax
 from flax import nnx
 
 from pbcurl import __version__, devices
-from pbcurl.config import Config, DataConfig, build_config
+from pbcurl.config import Config, DataProfile, build_config, chosen_settings, flatten, nested
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers import read_dataset
-from pbcurl.evaluation.embedding import Embedder
-from pbcurl.models.build import build_model, build_network
+from pbcurl.learn import loop
+from pbcurl.measure.diagnostics import diagnostics
+from pbcurl.measure.embedding import Embedder
+from pbcurl.models.network import Network
+from pbcurl.models.signature import probe_input
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline.diagnostics import diagnostics
+from pbcurl.pipeline import setup
+from pbcurl.pipeline.division import Division, profile
+from pbcurl.pipeline.exported import Exported
 from pbcurl.pipeline.outline import outline
-from pbcurl.pipeline.own import own_digest, probe_input
-from pbcurl.pipeline.problem import Problem, profile
-from pbcurl.pipeline.stages import run_stages
+from pbcurl.pipeline.stages import Result, run_stages
+from pbcurl.report.embedding_map import with_map
 from pbcurl.report.page import REPORT, write_report
-from pbcurl.runs.folder import MemoryFolder, RunFolder
-from pbcurl.runs.manifest import write_manifest
-from pbcurl.runs.ownership import check_same_run, exclusively
-from pbcurl.runs.sweep import UNPAID
+from pbcurl.settings import DataConfig
+from pbcurl.store.folder import MemoryFolder, RunFolder
+from pbcurl.store.formats import format1
+from pbcurl.store.formats.format2 import PlanRecord, RunRecord
+from pbcurl.store.manifest import write_manifest
+from pbcurl.store.ownership import check_same_run, exclusively, inherited_settings
+from pbcurl.store.sweep import UNPAID, Slot
+from pbcurl.store.weights import write_trained
 
-Stamp = Callable[[str], str | None]  # from the data's fingerprint to a mark in a sweep's plan
+_ANCHORED = ("data.root", "data.path", "data.test_path", "model.weights")
 
 
+@devices.single_precision()
 def train(
     settings: Mapping[str, Any],
     monitor: Monitor,
     resume: str | None = None,
-    stamp: Stamp | None = None,
+    slot: Slot | None = None,
     read: Callable[[DataConfig], Dataset] = read_dataset,
     model: nnx.Module | None = None,
 ) -> RunFolder:
     """Make the run that these settings describe, or what is left of it, in `out` or in memory.
 
-    `resume` is a command that continues the run, to show once the folder exists. `stamp` is
-    given for the runs of a sweep.
+    `resume` is a command that continues the run, to show once the folder exists. `slot` is given
+    for the runs of a sweep.
     """
-    config = build_config(settings)
+    given, config = chosen_settings(settings), build_config(settings)
     devices.start(config.compute)
     monitor = monitor if devices.is_writer() else Monitor()
     dataset = read(config.data)
-    problem = Problem.pose(_anchored(build_config(settings, profile(dataset))), dataset)
-    dataset, opening = problem.dataset, outline(problem)
+    folder: RunFolder = MemoryFolder()
+    if config.out is not None:
+        folder = RunFolder(Path(config.out).expanduser(), writable=devices.is_writer())
+    earlier = _earlier_defaults(folder, slot, given, profile(dataset))
+    config, division = setup.settle(earlier | _anchored(given), dataset)
+    opening = outline(config, division) + (f"\nTo resume: {resume}" if resume else "")
     if model is None:
-        model = build_model(problem.config, dataset.example_shape, dataset.train.classes)
-    record = _record(dataset) | {"own": own_digest(problem, model)}
-    if config.out is None:
-        monitor.say(opening)
-        return _fill(MemoryFolder(), problem, model, record, monitor, None)
-    folder = RunFolder(Path(config.out).expanduser(), writable=devices.is_writer())
+        model = setup.model_for(config, dataset.example_shape, dataset.train.classes)
+    network = setup.network_for(config, division, model)
+    record = _record(config, division, network, model, tuple(sorted(given)))
 
     def finished() -> bool:
-        check_same_run(folder, problem.config, dataset.fingerprint, record["own"])
+        check_same_run(folder, flatten(config), record)
         return folder.is_finished()
 
+    def fill() -> None:
+        monitor.say(opening)
+        stamped = _stamped(record, folder, config, slot)
+        folder.write_json("run.json", asdict(stamped))
+        folder.write_settings(nested(config))
+        trainer = partial(loop.train, checkpoints=folder.checkpoints, monitor=monitor)
+        result = run_stages(config, division, network, trainer, monitor)
+        if (slot or stamped.sweep_stamp) and (certificate := result.certificate):
+            unpaid = replace(certificate, assumptions=(*certificate.assumptions, UNPAID))
+            result = replace(result, certificate=unpaid)
+        _write_result(folder, config, division, network, result)
+        _finish(folder, replace(stamped, finished=True, plan=PlanRecord.of(result.plan)))
+
+    if config.out is None:
+        fill()
+        return folder
     if finished():
+        if config.model.name == "custom":
+            Exported(folder, model, trust=True)  # which refuses a model that computes otherwise
         monitor.say(f"{folder.path} is already finished.")
     else:
         with exclusively(folder) if folder.writable else contextlib.nullcontext():
             if not finished():  # another process may have had the folder since the first look
-                monitor.say(opening + (f"\nTo resume: {resume}" if resume else ""))
-                _fill(folder, problem, model, record, monitor, stamp)
+                fill()
     if folder.writable and not folder.has(REPORT):
         write_report(folder)
     return folder
 
 
-def _fill(
-    folder: RunFolder,
-    problem: Problem,
-    model: nnx.Module,
-    record: dict[str, Any],
-    monitor: Monitor,
-    stamp: Stamp | None,
-) -> RunFolder:
-    config, dataset = problem.config, problem.dataset
-    if folder.has("run.json"):  # a resumed run keeps the mark that it began with
-        mark = folder.read_json("run.json").get("sweep_stamp")
-    else:
-        mark = stamp(dataset.fingerprint) if stamp and folder.writable else None
-    record = record | {"sweep_stamp": mark}
-    folder.write_json("run.json", record)
-    folder.write_config(config)
-    result = run_stages(problem, monitor, folder.checkpoints, model)
-    network, classifier = result.trained.network, {"class_means": result.class_means}
+def _earlier_defaults(
+    folder: RunFolder, slot: Slot | None, given: dict[str, Any], data: DataProfile
+) -> dict[str, Any]:
+    """A run that has begun, or that a sweep has planned, keeps the defaults of its day."""
+    if folder.has("run.json") and folder.has("config.yaml"):
+        return inherited_settings(folder, given, flatten(build_config(given, data)), data)
+    if slot and slot.planned and slot.planned.made_for == 1:
+        return format1.defaults(given, data)
+    return {}
+
+
+def _anchored(settings: dict[str, Any]) -> dict[str, Any]:
+    """With absolute paths, so that `certify` finds the data from any folder."""
+    paths = {key: Path(settings[key]).expanduser() for key in _ANCHORED if settings.get(key)}
+    return settings | {key: str(path.absolute()) for key, path in paths.items()}
+
+
+def _record(
+    config: Config, division: Division, network: Network, model: nnx.Module, given: tuple[str, ...]
+) -> RunRecord:
+    dataset = division.dataset
+    return RunRecord(
+        division.population.fingerprint,
+        dataset.example_shape,
+        dataset.columns,
+        dataset.labels or dataset.class_names,
+        {"pbcurl": __version__} | {name: version(name) for name in ("jax", "flax", "numpy")},
+        f"{jax.device_count()} × {jax.devices()[0].device_kind}",
+        setup.own_digest(config, division, model),
+        setup.computation_digest(config, network, dataset.example_shape),
+        given,
+        division.data_key,
+    )
+
+
+def _stamped(record: RunRecord, folder: RunFolder, config: Config, slot: Slot | None) -> RunRecord:
+    """With its mark in a sweep's plan. A resumed run keeps the mark that it began with."""
+    if folder.has("run.json"):
+        return replace(record, sweep_stamp=folder.read_record().sweep_stamp)
+    if not (slot and folder.writable):
+        return record
+    identity = " ".join(filter(None, [record.fingerprint, record.own, record.computation]))
+    return replace(record, sweep_stamp=slot.claim_stamp(identity, setup.source_digests(config)))
+
+
+def _write_result(
+    folder: RunFolder, config: Config, division: Division, network: Network, result: Result
+) -> None:
+    shape = division.dataset.example_shape
+    weights, classifier = result.trained.network, {"class_means": result.exported.class_means()}
     if config.model.name == "custom":
-        probe = probe_input(network, dataset.example_shape)
-        classifier["probe"] = Embedder(build_network(config, model))(network, probe)
-    if result.certificate:
-        result.trained.save(folder)
-    folder.write_arrays("network", network)
+        classifier["probe"] = Embedder(network)(weights, probe_input(weights, shape))
+    if certificate := result.certificate:
+        write_trained(folder, result.trained)
+        folder.write_json("certificate.json", certificate.to_json())
+    folder.write_arrays("network", weights)
     folder.write_arrays("classifier", classifier)
+    folder.write_arrays("split", {"roles": division.split.roles(len(division.dataset.train))})
     folder.write_history(result.history)
     folder.write_json("metrics.json", result.metrics)
-    if certificate := result.certificate:
-        if stamp or mark:
-            certificate = replace(certificate, assumptions=(*certificate.assumptions, UNPAID))
-        folder.write_json("certificate.json", certificate.to_json())
-    folder.write_json("diagnostics.json", diagnostics(problem, result))
-    record |= {"plan": asdict(result.plan), "finished": True}
-    write_manifest(folder, record)
-    folder.write_json("run.json", record)
-    return folder
+    drawn = _diagnostics(result, config.seed)
+    folder.write_json("diagnostics.json", drawn if config.out is None else with_map(drawn))
 
 
-def _anchored(config: Config) -> Config:
-    """With absolute paths, so that `certify` finds the data from any folder."""
-
-    def anchor(section: Any, *keys: str) -> Any:
-        paths = {key: path for key in keys if (path := getattr(section, key))}
-        return replace(
-            section, **{k: str(Path(p).expanduser().absolute()) for k, p in paths.items()}
-        )
-
-    data = anchor(config.data, "root", "path", "test_path")
-    return replace(config, data=data, model=anchor(config.model, "weights"))
+def _finish(folder: RunFolder, record: RunRecord) -> None:
+    """`run.json` comes last, since it is what marks the run as finished."""
+    write_manifest(folder, asdict(record))
+    folder.write_json("run.json", asdict(record))
 
 
-def _record(dataset: Dataset) -> dict[str, Any]:
-    return {
-        "finished": False,
-        "fingerprint": dataset.fingerprint,
-        "example_shape": dataset.example_shape,
-        "columns": dataset.columns,
-        "labels": dataset.labels or dataset.class_names,
-        "versions": {"pbcurl": __version__} | {p: version(p) for p in ("jax", "flax", "numpy")},
-        "devices": f"{jax.device_count()} × {jax.devices()[0].device_kind}",
-    }
+def _diagnostics(result: Result, seed: int) -> dict[str, Any]:
+    exported, inputs = result.exported, result.inputs
+    parts = {"bound split" if result.certificate else "training": exported}
+    if inputs.test:
+        parts["test"] = inputs.evidence(result.trained.network, inputs.test, exported.class_means)
+    return diagnostics(parts, seed)

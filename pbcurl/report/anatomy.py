@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import replace
 
-from pbcurl.bounds import best_catoni_lambda, grid_penalty
-from pbcurl.certification.certificate import Claim
-from pbcurl.certification.plan import PlannedClaim
+from pbcurl.bounds import grid_penalty
+from pbcurl.certify.certificate import Claim
+from pbcurl.certify.theorems import THEOREMS
+from pbcurl.certify.theorems.base import Theorem
 from pbcurl.report.sentences import label
 
 _ADVICE = {
@@ -21,7 +21,8 @@ FLOOR = "floor"  # the collisions, which are a part of the empirical risk
 
 def parts(claim: Claim) -> dict[str, float]:
     """They sum to the bound. The confidence term is what would be left with no divergence."""
-    undiverged = min(claim.bound, _bound(claim, 0.0))
+    alone = _theorem(claim).bound(_means(claim), 0.0, claim.m, claim.theorem_delta)
+    undiverged = min(claim.bound, claim.offset + alone)
     floor = min(claim.floor, claim.empirical)
     empirical, slack = claim.empirical - floor, claim.empirical_bound - claim.empirical
     sizes = empirical, slack, claim.bound - undiverged, undiverged - claim.empirical_bound
@@ -41,20 +42,26 @@ def advice(claims: Iterable[Claim]) -> list[str]:
 
 def with_more_data(claim: Claim, factor: float) -> float:
     """The bound if m grew by that factor, and the empirical risk and the divergence stayed."""
-    nats = claim.divergence + (grid_penalty(claim.grid_index) if claim.grid_index else 0.0)
     if factor == 1:
         return claim.bound
-    m, lam = claim.m * factor, claim.lam
-    if lam:
-        lam = best_catoni_lambda(_measured(claim), nats, m, claim.theorem_delta)
-    return _bound(replace(claim, m=m, lam=lam), nats)
+    nats = claim.divergence + (grid_penalty(claim.grid_index) if claim.grid_index else 0.0)
+    bound = _theorem(claim).with_more_data(
+        _means(claim), nats, claim.m, claim.theorem_delta, factor
+    )
+    return min(1.0, claim.offset + bound)
 
 
-def _measured(claim: Claim) -> float:
-    return claim.estimate.upper(claim.estimate_delta)
+def formulas(claims: Iterable[Claim]) -> list[str]:
+    """Which theorem gave which bounds."""
+    users = defaultdict(list)
+    for claim in claims:
+        users[_theorem(claim).formula].append(label(claim))
+    return [f"For {', '.join(names)}: {formula}." for formula, names in users.items()]
 
 
-def _bound(claim: Claim, nats: float) -> float:
-    keys = ("risk", "subject", "theorem", "m", "t", "chance", "offset", "dependence", "lam")
-    planned = PlannedClaim(**{key: getattr(claim, key) for key in keys})
-    return planned.bound(_measured(claim), nats, claim.theorem_delta)
+def _theorem(claim: Claim) -> Theorem:
+    return THEOREMS[claim.theorem](**claim.parameters)
+
+
+def _means(claim: Claim) -> list[float]:
+    return claim.measurement.upper(claim.estimate_delta)

@@ -13,9 +13,9 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
-from pbcurl.certification.certificate import Claim
+from pbcurl.certify.certificate import Claim
 from pbcurl.report.anatomy import FLOOR, PARTS, parts, with_more_data
-from pbcurl.report.sentences import label, shown, tested
+from pbcurl.report.sentences import label, tested
 
 _BLUE, _ORANGE, _GREEN, _PURPLE, _GREY = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#b8bec6"
 _STYLE: dict[Any, Any] = {
@@ -67,7 +67,9 @@ def anatomy(claims: Sequence[Claim], metrics: Mapping[str, Any]) -> Figure:
             bars = axes.barh(
                 rows, share := sizes[part] / totals, 0.72, left, color=colour, label=part
             )
-            texts = [f"{v:.3f}" * (s > 0.07) for v, s in zip(sizes[part], share, strict=True)]
+            texts = [
+                f"{v:.3f}" if s > 0.07 else "" for v, s in zip(sizes[part], share, strict=True)
+            ]
             axes.bar_label(bars, texts, label_type="center", color="w" if colour == _BLUE else "k")
             left = left + share
     tests = np.array([tested(claim, metrics) for claim in claims], float) / totals
@@ -76,7 +78,7 @@ def anatomy(claims: Sequence[Claim], metrics: Mapping[str, Any]) -> Figure:
             np.minimum(tests, 1.01), rows - 0.42, "kv", ms=5, label="test risk", clip_on=False
         )
     for row, claim in enumerate(claims):
-        axes.text(1.02, row, f"= {shown(claim):.3f}", va="center", weight="bold")
+        axes.text(1.02, row, f"= {claim.shown:.3f}", va="center", weight="bold")
     axes.set(xlim=(0, 1.12), xticks=[], ylim=(len(claims) - 0.5, -0.6))
     axes.set_yticks(rows, map(label, claims))
     axes.spines[:].set_visible(False)
@@ -107,8 +109,8 @@ def curves(history: pd.DataFrame) -> Figure:
     figure = _figure(2.2)
     grid = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, key, rows) in zip(grid, panels, strict=True):
-        for stage, own in rows.groupby("stage"):
-            axes.plot(own.step, own[key], lw=1, color=_GREY if stage == "pilot" else _BLUE)
+        for stage, steps in rows.groupby("stage"):
+            axes.plot(steps.step, steps[key], lw=1, color=_GREY if stage == "pilot" else _BLUE)
         scored = rows.dropna(subset="validation")
         if key == ("risk" if title == "prior" else "loss") and len(scored):
             axes.plot(scored.step, scored.validation, "o", ms=3, color=_ORANGE)
@@ -147,7 +149,7 @@ def classes(errors: pd.DataFrame) -> Figure:
         axes.plot(places, errors.test, "o", ms=3 if named else 1, color=_ORANGE, label="test")
     if named:
         crowded = sum(len(_text(name)) + 2 for name in errors.index) > 80
-        axes.set_xticks(places, map(_text, errors.index), rotation=90 * crowded)
+        axes.set_xticks(places, map(_text, errors.index), rotation=90 if crowded else 0)
         axes.tick_params("x", labelsize=9 if len(errors) <= 40 else 5, length=0)
     axes.set(ylabel="TOP-1 risk", xlim=(-0.7, len(errors) - 0.3), ylim=(0, None))
     figure.legend(loc="outside upper left", ncols=2)
@@ -160,9 +162,9 @@ def embeddings(points: np.ndarray, labels: np.ndarray, names: Sequence[object]) 
     axes, present, (x, y) = figure.subplots(), np.unique(labels), points.T
     marks = [
         axes.scatter(
-            x[labels == own], y[labels == own], s=12, lw=0.3, marker="os^Dv"[index % 5], ec="w"
+            x[labels == shown], y[labels == shown], s=12, lw=0.3, marker="os^Dv"[index % 5], ec="w"
         )
-        for index, own in enumerate(present)
+        for index, shown in enumerate(present)
     ]
     axes.set_axis_off()
     if len(names) > 1:
@@ -177,7 +179,9 @@ def sweep(runs: pd.DataFrame) -> Figure:
     """Rows are runs, the winner first. With `lambda_m`, also the trade-off along it."""
     figure, along = _figure(2.8), "lambda_m" in runs
     reference = "test" if runs.test.notna().all() else "empirical"
-    panels = [(reference, "bound"), *[("nats", "empirical")] * bool(runs.nats.max() > 0.1)]
+    panels = [(reference, "bound")]
+    if runs.nats.max() > 0.1:
+        panels.append(("nats", "empirical"))
     grid = figure.subplots(1, len(panels) + along, squeeze=False)[0]
     for axes, (x, y) in zip(grid, panels, strict=False):
         axes.scatter(runs[x], runs[y], s=16, color=_BLUE)

@@ -3,7 +3,7 @@
 import io
 from html import escape
 
-from pbcurl.certification.certificate import Certificate
+from pbcurl.certify.certificate import Certificate
 from pbcurl.report.sentences import sentence
 from pbcurl.report.tables import claim_table
 from pbcurl.report.terminal import new_console, print_summary

@@ -11,20 +11,23 @@ import numpy as np
 import pandas as pd
 
 from pbcurl.bounds import gaussian_kl
-from pbcurl.certification.certificate import Certificate
+from pbcurl.certify.certificate import Certificate
+from pbcurl.certify.risks import risk_of
+from pbcurl.certify.scopes import scope_of
 from pbcurl.config import flatten
 from pbcurl.errors import RunError
-from pbcurl.report.anatomy import advice, with_more_data
+from pbcurl.models.trained import Trained
+from pbcurl.report.anatomy import advice, formulas, with_more_data
 from pbcurl.report.selection import ranking_cell
 from pbcurl.report.sentences import confidence, label, promises, tested
 from pbcurl.report.tables import claim_table, exports
 from pbcurl.report.terminal import in_order, remarks, test_rows
-from pbcurl.runs.folder import RunFolder
-from pbcurl.runs.manifest import changes, run_digest
-from pbcurl.runs.ownership import PATHS
-from pbcurl.runs.selection_record import ranking_rows, select_again
-from pbcurl.runs.trained import Trained
-from pbcurl.runs.verification import verify_run
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.manifest import changes, run_digest
+from pbcurl.store.ownership import PATHS
+from pbcurl.store.selection_record import ranking_rows, select_again
+from pbcurl.store.verification import verify_run
+from pbcurl.store.weights import read_trained
 
 REPORT = "report.html"
 Tables = dict[str, pd.DataFrame]
@@ -36,22 +39,22 @@ def write_report(folder: RunFolder) -> Tables:
 
     config, metrics = folder.read_config(), folder.read_json("metrics.json")
     _check(folder)
-    record, drawn = folder.read_json("run.json"), folder.read_json("diagnostics.json")
+    record, drawn = folder.read_record(), folder.read_json("diagnostics.json")
     certificate = None if config.is_baseline else folder.read_certificate()
     content, tables, figures = _of_certificate(certificate, metrics)
-    if certificate and (kl := _kl_by_layer(Trained.load(folder))):
+    if certificate and (kl := _kl_by_layer(read_trained(folder))):
         figures["layers"] = charts.layers(kl)
     if metrics.get("test"):
         tables["test"] = pd.DataFrame(test_rows(metrics))
     if len(history := folder.read_history()):
         figures["curves"] = charts.curves(history)
     if errors := drawn["top1_by_class"]:
-        by_class = pd.DataFrame(errors, [str(name) for name in record["labels"]], dtype=float)
+        by_class = pd.DataFrame(errors, [str(name) for name in record.labels], dtype=float)
         figures["classes"] = charts.classes(by_class)
         tables["classes"] = by_class.map("{:.3f}".format).reset_index(names="class")
     if points := drawn["map"]["points"]:
         labels = np.array(drawn["map"]["labels"])
-        figures["map"] = charts.embeddings(np.array(points), labels, record["labels"])
+        figures["map"] = charts.embeddings(np.array(points), labels, record.labels)
     name = certificate.data.name if certificate else config.data.name
     content |= {"name": name, "mapped": drawn["map"]["of"], "method": config.method}
     _render(folder, "run.html", content | _provenance(folder), tables, figures)
@@ -102,13 +105,15 @@ def _of_certificate(
     if certificate is None:
         return {}, {}, {}
     claims = in_order(certificate)
-    risks = [claim for claim in claims if not claim.surrogate]
+    risks = [claim for claim in claims if risk_of(claim).primary]
     content = {
         "certificate": certificate,
         "confidence": confidence(certificate.delta),
         "promises": promises(claims, certificate.data),
         "remarks": remarks(certificate, metrics),
         "advice": advice(risks),
+        "formulas": formulas(risks),
+        "counts_units": not scope_of(claims[0]).measures_list,
         "fourfold": ", ".join(f"{with_more_data(c, 4):.3f} ({label(c)})" for c in risks),
     }
     ledger = [{"spent on": e.purpose, "δ": f"{e.delta:.3g}"} for e in certificate.ledger]
@@ -128,15 +133,15 @@ def _kl_by_layer(trained: Trained) -> dict[str, float]:
 
 
 def _provenance(folder: RunFolder) -> dict[str, Any]:
-    record = folder.read_json("run.json")
+    record = folder.read_record()
     facts = {
         "run": run_digest(folder),
-        "data": record["fingerprint"],
+        "data": record.fingerprint,
         "network.safetensors": hashlib.sha256(folder.read_bytes("network.safetensors")).hexdigest(),
-        "versions": ", ".join(f"{name} {number}" for name, number in record["versions"].items()),
-        "devices": record["devices"],
+        "versions": ", ".join(f"{name} {number}" for name, number in record.versions.items()),
+        "devices": record.devices,
     }
-    settings = flatten(folder.read_settings())
+    settings = flatten(folder.read_json("config.yaml"))
     # A report is passed on, so it names files and not the folders of the machine that made it.
     settings |= {key: Path(settings[key]).name for key in PATHS if settings.get(key)}
     return {

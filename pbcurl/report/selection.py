@@ -5,13 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from pbcurl.certify.certificate import FORMAT, upward
 from pbcurl.files import atomic_write
-from pbcurl.report.sentences import sentence, upward
+from pbcurl.report.sentences import sentence
 from pbcurl.report.tables import inert
 from pbcurl.report.terminal import new_console, new_table, print_list
-from pbcurl.runs.folder import FORMAT, RunFolder
-from pbcurl.runs.selection import Selection
-from pbcurl.runs.selection_record import SELECTION, ranking_rows, selection_record
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.selection import Selection
+from pbcurl.store.selection_record import SELECTION, ranking_rows, selection_record
 
 
 def write_selection(selection: Selection, path: Path) -> None:
@@ -40,7 +41,7 @@ def print_selection(selection: Selection) -> None:
         console.print("Its bound is NOT CERTIFIED, because:", style="yellow")
         print_list(console, selection.doubts)
     for warning in best.certificate.warnings if best.certificate else ():
-        if warning not in selection.doubts:
+        if warning.id not in {doubt.id for doubt in selection.doubts}:
             console.print(f"Warning: {warning}", style="yellow")
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from pbcurl.certification.certificate import Certificate
+from pbcurl.certify.certificate import Certificate
 from pbcurl.report.terminal import claim_rows
 
 _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {

@@ -8,8 +8,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from pbcurl.certification.certificate import Certificate, Claim
-from pbcurl.report.sentences import RISKS, TESTS, confidence, label, promises, shown, tested, upward
+from pbcurl.certify.certificate import Certificate, Claim, upward
+from pbcurl.certify.risks import PRIMARY
+from pbcurl.report.sentences import TESTS, confidence, label, promises, tested
 
 
 def new_console(**options: Any) -> Console:
@@ -22,8 +23,10 @@ def print_summary(
 ) -> None:
     console = console or new_console()
     if figures := metrics.get("test"):
-        title = "\nTest risks" + ", of the μ / μ-5 classifiers" * ("avg2" in figures)
-        console.print(title, style="bold")
+        two = any(name.endswith("_mu5") for name in figures)
+        console.print(
+            "\nTest risks" + (", of the μ / μ-5 classifiers" if two else ""), style="bold"
+        )
         console.print(_table(test_rows(metrics)))
     if certificate is None:
         console.print("\nA baseline has no certificate.")
@@ -84,8 +87,9 @@ def _table(rows: list[dict[str, str]]) -> Table:
 
 
 def in_order(certificate: Certificate) -> list[Claim]:
-    """The exported network's contrastive claim comes before the posterior's."""
-    return sorted(certificate.claims, key=lambda c: (c.risk != "contrastive", c.subject))
+    """The exported network's claim on a risk comes before the posterior's."""
+    risks = [claim.risk for claim in certificate.claims]
+    return sorted(certificate.claims, key=lambda claim: (risks.index(claim.risk), claim.subject))
 
 
 def claim_rows(certificate: Certificate, metrics: Mapping[str, Any]) -> list[dict[str, str]]:
@@ -96,7 +100,7 @@ def claim_rows(certificate: Certificate, metrics: Mapping[str, Any]) -> list[dic
         rows.append(
             {
                 "risk": label(claim),
-                "bound": "vacuous" if claim.verdict == "vacuous" else _number(shown(claim)),
+                "bound": "vacuous" if claim.verdict == "vacuous" else _number(claim.shown),
                 "empirical": _number(None if claim.transfer else claim.empirical),
                 "test": _number(tested(claim, metrics)),
                 "prior": _number(holdout.empirical if holdout else None),
@@ -114,9 +118,9 @@ def test_rows(metrics: Mapping[str, Any]) -> list[dict[str, str]]:
     def cell(figures: Mapping[str, float], risk: str) -> str:
         return " / ".join(_number(figures[n]) for n in (risk, f"{risk}_mu5") if n in figures)
 
-    risks = [risk for risk in RISKS if risk in metrics["test"]]
+    risks = [risk for risk in PRIMARY if risk in metrics["test"]]
     return [
-        {"": subject} | {RISKS[risk]: cell(metrics[key], risk) for risk in risks}
+        {"": subject} | {PRIMARY[risk]: cell(metrics[key], risk) for risk in risks}
         for subject, key in TESTS.items()
         if metrics.get(key)
     ]

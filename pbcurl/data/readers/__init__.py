@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-from pbcurl.config import DataConfig
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers.arrays import read_arrays
 from pbcurl.data.readers.auslan import read_auslan
@@ -11,6 +10,7 @@ from pbcurl.data.readers.digits import read_digits
 from pbcurl.data.readers.images import read_images
 from pbcurl.data.readers.table import read_table
 from pbcurl.errors import DataError
+from pbcurl.settings import DataConfig
 
 
 def read_dataset(config: DataConfig) -> Dataset:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from pbcurl.data.dataset import UNLABELLED, Dataset, Examples
 from pbcurl.data.readers.numpy_files import load_numpy
-from pbcurl.errors import DataError, some
+from pbcurl.errors import DataError, first_few
 
 _KEYS = ("x", "y", "groups", "x_test", "y_test", "groups_test")
 
@@ -17,7 +17,7 @@ def read_arrays(path: Path) -> Dataset:
     arrays = load_numpy(path)
     if unknown := sorted(arrays.keys() - set(_KEYS)):
         raise DataError(
-            f"{path} holds {some(unknown)}, but the only keys are {some(_KEYS, len(_KEYS))}. "
+            f"{path} holds {first_few(unknown)}, but the only keys are {', '.join(_KEYS)}. "
             "For other names, use data=table with data.label."
         )
     if "x" not in arrays:
@@ -75,8 +75,9 @@ def numeric(name: str, x: np.ndarray, first_row: int = 0) -> np.ndarray:
     if not (np.isfinite(converted.min()) and np.isfinite(converted.max())):
         row, *column = np.argwhere(~np.isfinite(converted))[0].tolist()
         raise DataError(
-            f"{name} has {x.item(row, *column)!r} at row {first_row + row}, column {some(column)} "
-            "(counted from 0), which is not a finite float32 number. Fill it in or drop the row."
+            f"{name} has {x.item(row, *column)!r} at row {first_row + row}, column "
+            f"{first_few(column)} (counted from 0), which is not a finite float32 number. Fill it "
+            "in or drop the row."
         )
     return converted
 
@@ -116,7 +117,7 @@ def _column(name: str, values: np.ndarray, rows: int) -> np.ndarray:
         spellings[" ".join(text.split()).casefold()].append(text)
     if clash := next((texts for texts in spellings.values() if len(texts) > 1), None):
         raise DataError(
-            f"{name} has {some(map(repr, clash))}, which differ only by spaces or case. "
+            f"{name} has {first_few(map(repr, clash))}, which differ only by spaces or case. "
             "Spell them alike, or rename one."
         )
     return values
@@ -133,7 +134,7 @@ def _classes(name: str, y: np.ndarray) -> tuple[tuple[str, ...], np.ndarray, np.
         )
     if len(names) == len(y):
         raise DataError(
-            f"all {len(y):,} labels in {name} are distinct ({some(names, 3)}), and each class "
+            f"all {len(y):,} labels in {name} are distinct ({first_few(names, 3)}), and each class "
             "needs at least 2 examples. Give classes, not identifiers or measurements."
         )
     return names, labels, first
@@ -163,7 +164,7 @@ def _test_set(
         texts = [str(value) for value in values.tolist()]
         if unknown := [repr(text) for text in texts if text not in index]:
             raise DataError(
-                f"the test set has classes that the training set lacks: {some(unknown)}."
+                f"the test set has classes that the training set lacks: {first_few(unknown)}."
             )
         labels = np.array([index[text] for text in texts])[inverse]
     return Examples(x, labels, _units("groups_test", groups, len(x))[0], len(names))

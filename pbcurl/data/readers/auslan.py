@@ -12,7 +12,7 @@ import numpy as np
 from pbcurl.data.dataset import Dataset, Examples
 from pbcurl.data.readers.cache import Arrays, decoded
 from pbcurl.data.readers.sources import Source, read_files
-from pbcurl.errors import DataError, some
+from pbcurl.errors import DataError, first_few
 
 SOURCE = Source(
     title="AUSLAN",
@@ -55,7 +55,7 @@ def _decode(source: Path) -> Arrays:
         raise DataError(f"{source} holds {len(signs)} signs, but AUSLAN has {SIGNS}.")
     keys = [(s, d + 1, t + 1) for s in signs for d in range(DAYS) for t in range(TAKES)]
     if missing := [f"tctodd{d}/{s}-{t}.tsd" for s, d, t in keys if (s, d, t) not in recordings]:
-        raise DataError(f"{source} lacks {some(missing)}. Fetch it again.")
+        raise DataError(f"{source} lacks {first_few(missing)}. Fetch it again.")
     frames = np.stack([recordings[key] for key in keys])
     return {"frames": frames.reshape(SIGNS, DAYS, -1, FEATURES), "signs": np.array(signs)}
 

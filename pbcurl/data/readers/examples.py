@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pbcurl.config import DataConfig
 from pbcurl.data.readers.arrays import numeric
 from pbcurl.data.readers.images import image_batches, image_files, is_image
 from pbcurl.data.readers.numpy_files import numpy_batches, numpy_keys
 from pbcurl.data.readers.table import table_batches
 from pbcurl.errors import DataError
+from pbcurl.settings import DataConfig
 
 Batch = tuple[np.ndarray, list[str] | None]  # rows, and their files if they were images
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from pbcurl.config import DataConfig
-from pbcurl.errors import DataError, some
+from pbcurl.errors import DataError, first_few
+from pbcurl.settings import DataConfig
 
 _UNNAMED = re.compile(r"|Unnamed: \d+(\.\d+)?|__index_level_\d+__")
 _MISSING = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
@@ -46,10 +46,10 @@ class Layout:
         others = {label, group, *dropped}
         features = [at for at in dict.fromkeys(chosen) if at not in others]
         if not features:
-            raise DataError(f"{source} has no column of features left, among {some(names)}.")
+            raise DataError(f"{source} has no column of features left, among {first_few(names)}.")
         counts, used = Counter(names), {*features, label, group}
         if twice := {name for at, name in enumerate(names) if at in used and counts[name] > 1}:
-            raise DataError(f"{source} has several columns named {some(twice)}. Rename them.")
+            raise DataError(f"{source} has several columns named {first_few(twice)}. Rename them.")
         return cls(source, names, features, label, group)
 
     @property
@@ -100,7 +100,7 @@ def _find(source: str, names: Sequence[str], name: str, patterns: bool = False) 
     if not found:
         close = difflib.get_close_matches(name, names[:5000], n=1)
         hint = f"Did you mean {close[0]!r}? " if close else ""
-        raise DataError(f"{source} has no column {name!r}. {hint}It has {some(names, 8)}.")
+        raise DataError(f"{source} has no column {name!r}. {hint}It has {first_few(names, 8)}.")
     return found
 
 

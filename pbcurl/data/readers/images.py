@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps
 
-from pbcurl.config import DataConfig
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.readers.limits import check_size
-from pbcurl.errors import DataError, some
+from pbcurl.errors import DataError, first_few
+from pbcurl.settings import DataConfig
 
 # Only these decoders are tried. Pillow has others that run a program on the file.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
@@ -32,7 +32,7 @@ def read_images(path: Path, config: DataConfig) -> Dataset:
     check_size(path, sum(map(len, files.values())) * 3 * config.size**2)
     y, y_test = _labels(train, files[train]), _labels(test, files[test]) if test else None
     if y is not None and (empty := {entry.name for entry in _subfolders(train)} - set(y.tolist())):
-        raise DataError(f"{train}: these folders hold no image: {some(sorted(empty))}.")
+        raise DataError(f"{train}: these folders hold no image: {first_few(sorted(empty))}.")
     if test and (y is None) != (y_test is None):
         raise DataError(f"{train} and {test} must both have a folder for each class, or neither.")
     x = _loaded(files[train], config.size)
@@ -54,7 +54,7 @@ def image_files(folder: Path) -> list[Path]:
     """The images at any depth, in order. Hidden files, and files of other kinds, are left out."""
     found = _visible_files(folder)
     if others := [path for path in found if path.suffix.lower() in _UNREADABLE]:
-        raise DataError(f"pbcurl cannot read {some(others, 2)}. Convert them to JPEG or PNG.")
+        raise DataError(f"pbcurl cannot read {first_few(others, 2)}. Convert them to JPEG or PNG.")
     if not (images := [path for path in found if is_image(path)]):
         raise DataError(f"{folder} holds no image, such as a .jpg or a .png.")
     return images
@@ -72,7 +72,9 @@ def _subfolders(folder: Path) -> list[Path]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith((".", "__")))
+    """In the order of their names as text: on Windows, paths themselves sort without case."""
+    visible = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__")))
+    return sorted(visible, key=lambda entry: entry.name)
 
 
 def _visible_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
@@ -88,7 +90,7 @@ def _labels(folder: Path, files: list[Path]) -> np.ndarray | None:
     if len(loose) == len(files):
         return None
     if loose:
-        raise DataError(f"{some(loose, 2)} is in no class's folder. Move it into one, or out.")
+        raise DataError(f"{first_few(loose, 2)} is in no class's folder. Move it into one, or out.")
     return np.array([path.relative_to(folder).parts[0] for path in files])
 
 

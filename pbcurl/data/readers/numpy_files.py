@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 
 from pbcurl.data.readers.limits import check_size
-from pbcurl.errors import DataError, some
+from pbcurl.errors import DataError, first_few
 
 _VALUES_AT_ONCE = 2**22
 
@@ -36,7 +36,7 @@ def numpy_batches(path: Path) -> Iterator[np.ndarray]:
     """The rows of `x`."""
     with _members(path) as members:
         if "x" not in members:
-            raise DataError(f"{path} has no array x, only {some(members)}.")
+            raise DataError(f"{path} has no array x, only {first_few(members)}.")
         shape, by_column, dtype = _header(path, members["x"])
         if by_column or len(shape) < 2 or 0 in shape:  # its rows do not lie one after another
             yield load_numpy(path)["x"]

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from pbcurl.config import DataConfig
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.data.readers.table import Rows, whole_table
+from pbcurl.data.readers.table import TableRows, whole_table
 from pbcurl.errors import DataError
+from pbcurl.settings import DataConfig
 
 Given = tuple[Any, Any, Any]  # x, y and groups
 
@@ -25,14 +25,14 @@ def from_python(config: DataConfig, train: Given, test: Given) -> Dataset:
     return replace(dataset, columns=rows.columns or None)
 
 
-def _rows(config: DataConfig, x: Any, y: Any, groups: Any) -> Rows:
+def _rows(config: DataConfig, x: Any, y: Any, groups: Any) -> TableRows:
     if isinstance(x, str | os.PathLike):
         raise DataError("fit takes an array or a DataFrame. For a file, use pbcurl train.")
     if not isinstance(x, pd.DataFrame):
         if config.label or config.group or config.columns or config.drop:
             raise DataError("columns are named, so x and x_test must be DataFrames.")
         try:
-            return Rows(np.asarray(x), y, groups, ())
+            return TableRows(np.asarray(x), y, groups, ())
         except ValueError as error:
             raise DataError("the examples in x differ in shape.") from error
     for name, values in ("y", y), ("groups", groups):

@@ -73,7 +73,7 @@ def read_files(
 ) -> Iterator[tuple[PurePosixPath, bytes]]:
     """The wanted files of a folder or a tar archive, which is never unpacked to disk."""
     if source.is_dir():
-        for path in sorted(source.rglob("*")):
+        for path in sorted(source.rglob("*"), key=lambda path: path.parts):
             name = PurePosixPath(path.relative_to(source).as_posix())
             if wanted(name) and path.is_file():
                 yield name, path.read_bytes()

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from pbcurl.config import DataConfig
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers.arrays import from_arrays, read_arrays
 from pbcurl.data.readers.delimited import Delimited
@@ -17,12 +16,13 @@ from pbcurl.data.readers.frames import Layout, names_of
 from pbcurl.data.readers.limits import check_size
 from pbcurl.data.readers.numpy_files import load_numpy
 from pbcurl.errors import DataError
+from pbcurl.settings import DataConfig
 
 _VALUES_AT_ONCE = 2**22
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})([.,]0+)?")
 
 
-class Rows(NamedTuple):
+class TableRows(NamedTuple):
     x: np.ndarray
     y: Any
     groups: Any
@@ -45,7 +45,7 @@ def read_table(path: Path, config: DataConfig) -> Dataset:
     return replace(dataset, columns=train.columns)
 
 
-def whole_table(source: Path | pd.DataFrame, config: DataConfig) -> Rows:
+def whole_table(source: Path | pd.DataFrame, config: DataConfig) -> TableRows:
     parts = list(table_batches(source, config, whole=True))
     y, groups = (_joined([part[i] for part in parts]) for i in (1, 2))
     columns = parts[0].columns
@@ -54,12 +54,12 @@ def whole_table(source: Path | pd.DataFrame, config: DataConfig) -> Rows:
     while parts:  # each part is freed as it is copied
         part = parts.pop().x
         x[end - len(part) : end], end = part, end - len(part)
-    return Rows(x, y, groups, columns)
+    return TableRows(x, y, groups, columns)
 
 
 def table_batches(
     source: Path | pd.DataFrame, config: DataConfig, whole: bool = False
-) -> Iterator[Rows]:
+) -> Iterator[TableRows]:
     """A few rows at a time. If they will be kept `whole`, they must fit in memory."""
     layout, frames, rows, decimal = _opened(source, config)
     width = None
@@ -71,7 +71,7 @@ def table_batches(
             if x.shape[1] != (width := width or x.shape[1]):
                 raise DataError(f"{layout.source}: its lists differ in length.")
             y, groups = (layout.values(frame, at) for at in (layout.label, layout.group))
-            yield Rows(x, y, groups, layout.columns)
+            yield TableRows(x, y, groups, layout.columns)
     if width is None:
         raise DataError(f"{layout.source} has no rows of data.")
 
@@ -84,7 +84,7 @@ def _opened(
     if isinstance(source, Path):
         name, suffix = str(source), source.suffix.lower()
         if not source.is_file():
-            hint = " For a folder of images, use data=images." * source.is_dir()
+            hint = " For a folder of images, use data=images." if source.is_dir() else ""
             raise DataError(f"there is no file {source}.{hint}")
         if suffix in (".parquet", ".pq"):
             return _parquet(source, config)

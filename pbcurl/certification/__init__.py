@@ -1,1 +1,0 @@
-"""From measured ingredients and a ledger of δ to a frozen `Certificate`. Nothing here needs JAX."""

@@ -1,0 +1,164 @@
+"""The certificate: claims that all hold together, with every number needed to recompute them.
+
+These are plain records, which name each scope, risk and theorem. Their fields are public, and are
+the keys of `certificate.json`.
+"""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from pbcurl.certify.estimate import Estimate, Measurement
+from pbcurl.certify.ledger import Entry
+from pbcurl.notes import Note
+
+FORMAT = 2
+
+
+class NoteIds(NamedTuple):
+    """A stable identifier for each note of a certificate."""
+
+    dropped: tuple[str, ...]
+    assumptions: tuple[str, ...]
+    warnings: tuple[str, ...]
+
+
+NOTES = NoteIds._fields
+
+
+@dataclass(frozen=True)
+class Population:
+    """The data that a certificate speaks of."""
+
+    name: str
+    fingerprint: str
+    unit: str
+    grouped: bool  # whether a unit has several rows
+    classes: tuple[str, ...]
+    class_weights: tuple[int, ...]  # ρ, in proportion; one number if the units are one stratum
+    prior_units: tuple[int, ...]
+    bound_units: tuple[int, ...]
+    views: dict[str, Any] | None  # under the augmentation law, the settings that make a view
+
+    @property
+    def single_rows(self) -> bool:
+        """Whether every unit is one row, in new data too: a new group may have several."""
+        return not self.grouped and self.unit != "group"
+
+
+@dataclass(frozen=True)
+class SurrogateLoss:
+    loss: str
+    b: int
+    k: int
+    norm_bound: float
+    side: str
+
+
+@dataclass(frozen=True)
+class HoldOut:
+    """The prior's mean network, bounded without PAC-Bayes at the whole δ. Not in the ledger."""
+
+    bound: float
+    empirical: float
+    m: float
+    estimate: Estimate
+    statistics: tuple[Estimate, ...]
+    theorem: str
+    parameters: dict[str, Any]
+
+    @property
+    def measurement(self) -> Measurement:
+        return Measurement(self.estimate, self.statistics)
+
+
+@dataclass(frozen=True)
+class Claim:
+    risk: str
+    scope: str
+    subject: str
+    bound: float
+    empirical: float  # offset + estimate.mean
+    m: float
+    divergence: float  # in nats, so ln(χ² + 1) for χ². The penalty of `grid_index` is added to it
+    delta: float  # theorem_delta + estimate_delta
+    theorem: str
+    parameters: dict[str, Any]  # what the theorem fixed in advance
+    theorem_delta: float
+    lam: float | None  # Catoni's, from those
+    grid_index: int | None
+    offset: float
+    estimate: Estimate
+    statistics: tuple[Estimate, ...]  # what the theorem reads, if not `estimate`
+    estimate_delta: float | None
+    empirical_bound: float  # `empirical` after its Monte Carlo correction
+    law: str
+    b: int
+    t: int
+    rho: tuple[float, ...]
+    tuples: int | None  # the length of the list measured, outside scope `unseen`
+    dependence: int | None  # the T that the user asserted
+    layout: str | None  # and how that list was laid out
+    chance: float
+    floor: float  # no network has a lower risk
+    holdout: HoldOut | None
+    side: str  # "upper", or "lower" for the claims that a loss is at least `bound`
+    top: float  # the most that the risk can be: 1, unless it is a loss
+    surrogate: SurrogateLoss | None  # the contrastive loss that was measured, if not the zero-one
+    transfer: str | None  # the theorem that leads from it to the supervised loss
+
+    @property
+    def measurement(self) -> Measurement:
+        return Measurement(self.estimate, self.statistics)
+
+    @property
+    def verdict(self) -> str | None:
+        """What is wrong with the bound, if it says nothing."""
+        if self.side == "lower":
+            return "vacuous" if self.bound <= 0 else None
+        if self.bound >= self.top:
+            return "vacuous"
+        return "no better than chance" if self.bound >= self.chance else None
+
+    @property
+    def shown(self) -> float:
+        """The bound to three digits, rounded to its safe side."""
+        return upward(self.bound) if self.side == "upper" else 0.0 - upward(-self.bound)
+
+
+@dataclass(frozen=True)
+class Certificate:
+    delta: float
+    claims: tuple[Claim, ...]
+    ledger: tuple[Entry, ...]
+    data: Population
+    dropped: tuple[Note, ...]
+    assumptions: tuple[Note, ...]
+    warnings: tuple[Note, ...]
+
+    @property
+    def ids(self) -> NoteIds:
+        return NoteIds(*(tuple(note.id for note in getattr(self, key)) for key in NOTES))
+
+    def claim(self, risk: str, subject: str = "network", side: str = "upper") -> Claim:
+        """Where several theorems bound one risk, this is the first of their claims."""
+        name = risk.lower().replace("-", "")  # as it is printed, such as TOP-1
+        for claim in self.claims:
+            if (claim.risk, claim.subject, claim.side) == (name, subject, side):
+                return claim
+        claimed = ", ".join(dict.fromkeys(c.risk for c in self.claims if c.subject == subject))
+        lack = f"the certificate has no claim on the {subject}'s {risk} risk, only: "
+        raise KeyError(" ".join([f"{lack}{claimed or '-'}.", *self.dropped]))
+
+    def to_json(self) -> dict[str, Any]:
+        """The content of `certificate.json`."""
+        stored: dict[str, Any] = {"format": FORMAT} | asdict(self)
+        for entry, claim in zip(stored["claims"], self.claims, strict=True):
+            entry["verdict"] = claim.verdict
+        stored |= {key: tuple(map(str, getattr(self, key))) for key in NOTES}
+        return stored | {"ids": self.ids._asdict()}
+
+
+def upward(bound: float, digits: int = 3) -> float:
+    """A bound for display: rounding it down would overstate the claim."""
+    return math.ceil(bound * 10**digits) / 10**digits

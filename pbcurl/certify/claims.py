@@ -1,0 +1,129 @@
+"""Turning a plan and its measured ingredients into claims, under one ledger."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from pbcurl.bounds import grid_penalty
+from pbcurl.certify.certificate import Certificate, Claim, HoldOut
+from pbcurl.certify.estimate import Measurement
+from pbcurl.certify.ledger import Entry, Ledger
+from pbcurl.certify.plan import Plan, PlannedClaim
+from pbcurl.certify.risks.base import Risk
+from pbcurl.certify.terms import Subject
+from pbcurl.models.trained import Trained
+
+Measurements = Mapping[tuple[Subject, Risk], Measurement]
+
+
+@dataclass(frozen=True)
+class Ingredients:
+    measurements: Measurements
+    divergences: Mapping[Subject, float]  # in nats. The prior's mean network has none
+    grid_index: int | None = None
+
+    @classmethod
+    def from_weights(
+        cls, plan: Plan, measurements: Measurements, trained: Trained
+    ) -> "Ingredients":
+        prior, posterior, draw = trained.prior, trained.posterior, trained.draw
+        if not (prior and posterior and draw):
+            return cls(measurements, {})
+        divergences = {Subject.DRAW: posterior.log_ratio(prior, draw)}
+        for claim in plan.claims:
+            if claim.subject is Subject.POSTERIOR:
+                divergences[claim.subject] = claim.theorem.divergence(posterior, prior)
+        return cls(measurements, divergences, trained.grid_index)
+
+    @classmethod
+    def from_certificate(cls, plan: Plan, certificate: Certificate) -> "Ingredients":
+        """As it states them. Its corollaries come after the planned claims."""
+        measurements, divergences = {}, {}
+        for planned, claim in zip(plan.claims, certificate.claims, strict=False):
+            if (planned.risk.name, planned.subject.shown_as) != (claim.risk, claim.subject):
+                raise ValueError("the plan is not this certificate's")
+            measurements[planned.key] = claim.measurement
+            divergences[planned.subject] = claim.divergence
+            if claim.holdout:
+                measurements[Subject.PRIOR, planned.risk] = claim.holdout.measurement
+        return cls(measurements, divergences, certificate.claims[0].grid_index)
+
+
+def make_claims(
+    plan: Plan, measured: Ingredients, delta: float
+) -> tuple[tuple[Claim, ...], tuple[Entry, ...]]:
+    """The claims, and the ledger's entries."""
+    if any(map(math.isnan, measured.divergences.values())):
+        raise ValueError("the divergence is NaN")
+    ledger, claims, corollaries = Ledger(delta), [], list[Claim]()
+    for planned in plan.claims:
+        claim = _claim(planned, measured, ledger)
+        if comparison := planned.comparison:
+            alone = _claim(comparison, measured, Ledger(delta))
+            fields = {name: getattr(alone, name) for name in HoldOut.__dataclass_fields__}
+            claim = replace(claim, holdout=HoldOut(**fields))
+        claims.append(claim)
+        corollaries += planned.risk.corollaries(claim)
+    return (*claims, *corollaries), ledger.entries
+
+
+def restate(certificate: Certificate, plan: Plan, delta: float, candidates: int = 1) -> Certificate:
+    """The same claims from the same measurements, at another δ or as one of several candidates."""
+    measured = Ingredients.from_certificate(plan, certificate)
+    claims, ledger = make_claims(plan, measured, delta / candidates)
+    return replace(certificate, delta=delta, claims=claims, ledger=ledger)
+
+
+def _claim(planned: PlannedClaim, measured: Ingredients, ledger: Ledger) -> Claim:
+    risk, sample, measurement = planned.risk, planned.sample, measured.measurements[planned.key]
+    divergence, grid_index = 0.0, None
+    if planned.subject is not Subject.PRIOR:
+        divergence = max(0.0, measured.divergences[planned.subject])
+        grid_index = measured.grid_index
+    theorem_delta, estimate_delta = _spend(ledger, planned)
+    means = measurement.upper(estimate_delta)
+    nats = divergence + (grid_penalty(grid_index) if grid_index is not None else 0.0)
+    parameters = asdict(planned.theorem)
+    described: dict[str, Any] = {"b": sample.law.b, "floor": 0.0, "top": 1.0, "surrogate": None}
+    return Claim(
+        risk=risk.name,
+        scope=sample.scope.name,
+        subject=planned.subject.shown_as,
+        bound=planned.claimed(planned.theorem.bound(means, nats, planned.m, theorem_delta)),
+        empirical=risk.unscaled(planned.offset + measurement.estimate.mean),
+        m=planned.m,
+        divergence=divergence,
+        delta=theorem_delta + (estimate_delta or 0.0),
+        theorem=planned.theorem.name,
+        parameters=parameters,
+        theorem_delta=theorem_delta,
+        lam=parameters.get("lam"),
+        grid_index=grid_index,
+        offset=planned.offset,
+        estimate=measurement.estimate,
+        statistics=measurement.statistics,
+        estimate_delta=estimate_delta,
+        empirical_bound=risk.unscaled(min(1.0, planned.offset + means[0])),
+        t=risk.t(sample),
+        rho=tuple(sample.scope.rho(sample.law).tolist()),
+        tuples=sample.tuples,
+        dependence=sample.scope.dependence,
+        layout=sample.scope.layout,
+        chance=planned.chance,
+        holdout=None,
+        side=risk.side,
+        transfer=None,
+        **described | risk.described(sample),
+    )
+
+
+def _spend(ledger: Ledger, planned: PlannedClaim) -> tuple[float, float | None]:
+    """The shares of δ for the theorem, and for the Monte Carlo correction if there is one."""
+    subject, risk, side = planned.subject.shown_as, planned.risk.name, planned.risk.side
+    id = f"{subject}/{risk}/{side}"
+    words = f"{subject} {risk}" if side == "upper" else f"{subject} {risk} from below"
+    theorem = ledger.spend(f"{id}/theorem", f"{words}: theorem", planned.parts)
+    if planned.method == "exact":
+        return theorem, None
+    return theorem, ledger.spend(f"{id}/estimate", f"{words}: Monte Carlo", planned.estimate_parts)

@@ -1,0 +1,126 @@
+"""What every risk knows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
+
+import numpy as np
+
+from pbcurl.certify.certificate import Claim, SurrogateLoss
+from pbcurl.certify.estimate import Losses
+from pbcurl.certify.evidence import Evidence
+from pbcurl.certify.sample import Sample
+from pbcurl.certify.terms import Transfer
+from pbcurl.notes import Note
+from pbcurl.settings import MonteCarloConfig
+
+
+class Named(Protocol):
+    """A claim, or an entry of a stored plan."""
+
+    @property
+    def risk(self) -> str: ...
+
+    @property
+    def surrogate(self) -> SurrogateLoss | None: ...
+
+
+class Sampling(NamedTuple):
+    """How a risk is measured. It is fixed before the bound split is read."""
+
+    draws: int | None  # independent ones, or None for an exact mean
+    per_draw: int = 1  # comparisons under each draw of the weights
+
+
+class Statement(ABC):
+    """What a claim may be about, and how to say it."""
+
+    labels: ClassVar[Mapping[str, str]]  # for display, by the names of this kind's risks
+    # A primary risk lies in [0, 1], is forecast on the prior split and has a hold-out comparison.
+    primary: ClassVar[bool] = True
+
+    @classmethod
+    def of(cls, record: Named) -> Self:
+        return cls()
+
+    @property
+    def name(self) -> str:
+        (only,) = self.labels
+        return only
+
+    def label(self, claim: Claim) -> str:
+        """A few words that tell a claim from the others of its certificate."""
+        return self.labels[self.name]
+
+    def test_key(self, claim: Claim) -> str:
+        """The name of the test figure for what a claim bounds."""
+        return self.name
+
+    @abstractmethod
+    def promise(self, claim: Claim) -> str:
+        """A claim in plain words."""
+
+
+class Risk(Statement):
+    """The mean of a loss in [0, 1] that is measured on the bound split."""
+
+    side: str = "upper"
+    uses_classifier: ClassVar[bool] = False
+    of_posterior: ClassVar[bool] = False  # whether the posterior's is claimed too: see `TupleRisk`
+
+    @classmethod
+    @abstractmethod
+    def variants(cls, sample: Sample, transfer: Transfer | None) -> list[Self]:
+        """The risks of this kind that make sense for a run."""
+
+    @classmethod
+    def remarks(cls, sample: Sample, transfer: Transfer | None) -> list[Note]:
+        """Why some that were asked for do not."""
+        return []
+
+    def in_scope(self, sample: Sample) -> bool:
+        return not sample.scope.measures_list
+
+    def obstacle(self, sample: Sample) -> Note | None:
+        """Why this data cannot carry a claim on it."""
+        return None
+
+    @abstractmethod
+    def t(self, sample: Sample) -> int:
+        """The distinct units in one comparison, from which m follows."""
+
+    @abstractmethod
+    def chance(self, sample: Sample) -> float | None:
+        """The risk of the best guess that ignores the example, if the sample says enough."""
+
+    def blind_guess(self, chance: float) -> float:
+        """A forecast, where there is no validation share to give one."""
+        return chance / 2
+
+    def offset(self, sample: Sample) -> float:
+        """The part of the risk that is accounted for exactly, and not measured."""
+        return 0.0
+
+    def unscaled(self, value: float) -> float:
+        """From the scale that is measured to the one that is claimed."""
+        return value
+
+    @abstractmethod
+    def described(self, sample: Sample) -> dict[str, Any]:
+        """A claim's `law`, and any of its other fields that this risk sets."""
+
+    def sampling(self, sample: Sample, sizes: MonteCarloConfig) -> Sampling:
+        """How it is measured for one network."""
+        return Sampling(None)
+
+    @abstractmethod
+    def losses(self, evidence: Evidence, sampling: Sampling, seed: int) -> Losses:
+        """One network's losses on the bound split."""
+
+    @abstractmethod
+    def figures(self, evidence: Evidence, n: int, rng: np.random.Generator) -> dict[str, float]:
+        """Uncertified estimates by name, from about `n` tuples, if the data allows any."""
+
+    def corollaries(self, claim: Claim) -> Iterator[Claim]:
+        """Claims that follow from one on this risk, and spend no more δ."""
+        yield from ()

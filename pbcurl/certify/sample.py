@@ -1,0 +1,35 @@
+"""What is known of the bound split before its values are read, and so each claim's m."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from pbcurl.data.laws import Law
+
+if TYPE_CHECKING:
+    from pbcurl.certify.scopes.base import Scope
+
+
+@dataclass(frozen=True)
+class Sample:
+    scope: "Scope"
+    law: Law
+    counts: Int[np.ndarray, " strata"]  # of units
+    class_names: tuple[str, ...]
+    mix: Float[np.ndarray, " classes"] | None  # the classes' weights, for saying what chance is
+    single_rows: bool = True  # whether a unit is always one row
+    tuples: int | None = None  # the length of the list that is measured, if the scope has one
+
+    def real_m(self, t: int) -> float:
+        """The independent draws that it is worth, for comparisons that use `t` units."""
+        if self.tuples is None:
+            return self.law.classes.real_m(self.counts, t)
+        return self.scope.independent(self.tuples)
+
+    def whole_m(self, t: int) -> int:
+        """The same, for a theorem that needs draws which share no unit."""
+        if self.tuples is None:
+            return self.law.classes.whole_m(self.counts, t)
+        return self.scope.independent(self.tuples)

@@ -1,0 +1,39 @@
+"""New tuples of the training examples: the protocol of Nozawa, Germain and Guedj (2020)."""
+
+from pbcurl.certify.certificate import Claim, Population
+from pbcurl.certify.scopes.base import Independence, Scope, class_weights_in_words
+from pbcurl.data.laws import Law
+from pbcurl.data.units import Units
+from pbcurl.notes import Note
+
+
+class Pool(Scope):
+    name = "pool"
+    provides = (Independence.DRAWS,)
+    measures_list = True
+    reads = ("pool_size",)
+
+    @property
+    def keeps_bound_split(self) -> bool:
+        return False
+
+    def defining_settings(self, sets_aside: bool) -> tuple[str, ...]:
+        """The pool is what is left of the examples."""
+        return ("posterior.validation", "split_seed") if sets_aside else ("posterior.validation",)
+
+    def measured_units(self, law: Law, bound: Units) -> Units:
+        """The paper draws rows of a class, whatever their groups."""
+        return bound.singletons() if law.on_labels and law.mistake else bound
+
+    def assumptions(self, unit: str, stratified: bool, needs: Independence) -> list[Note]:
+        text = (
+            "Scope pool speaks only of new tuples of the training examples. It says nothing about "
+            "new data, and a network that memorised its training set can score well on it."
+        )
+        return [Note(text, "training-pool")]
+
+    def about(self, claim: Claim, data: Population) -> str:
+        return (
+            f"on new tuples of the examples of {data.name} that it was trained on "
+            f"(not on new data){class_weights_in_words(claim, data)}"
+        )

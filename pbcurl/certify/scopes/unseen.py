@@ -1,0 +1,23 @@
+"""New units. The tuple law draws distinct units from a bound split that the prior never saw."""
+
+from pbcurl.certify.certificate import Claim, Population
+from pbcurl.certify.scopes.base import UNTUNED, Independence, Scope, class_weights_in_words
+from pbcurl.notes import Note
+
+
+class Unseen(Scope):
+    name = "unseen"
+    provides = (Independence.DRAWS, Independence.UNITS)
+
+    def assumptions(self, unit: str, stratified: bool, needs: Independence) -> list[Note]:
+        alike = f"new {unit}s, class by class" if stratified else f"new {unit}s"
+        text = (
+            f"The {unit}s of the bound split are independent of one another and of everything the "
+            f"prior saw, and are distributed like {alike}."
+        )
+        return [Note(text, "independent-units"), UNTUNED]
+
+    def about(self, claim: Claim, data: Population) -> str:
+        sizes = f" (each {data.unit} counting once, whatever its size)" if data.grouped else ""
+        weights = class_weights_in_words(claim, data)
+        return f"on new {data.unit}s like those of {data.name}{sizes}{weights}"

@@ -1,1 +1,0 @@
-"""From weights to embeddings, and from embeddings to risks, in float64 on the host."""

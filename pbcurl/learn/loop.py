@@ -1,0 +1,133 @@
+"""The one training loop: progress, early stopping, checkpoints and divergence."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import jax
+import numpy as np
+
+from pbcurl import devices
+from pbcurl.errors import TrainingDiverged
+from pbcurl.learn.batches import Batches
+from pbcurl.learn.checkpoint import Checkpoint
+from pbcurl.learn.step import State, Stepper
+from pbcurl.monitor import Monitor
+from pbcurl.settings import StageConfig
+
+Row = dict[str, Any]  # one line of the history
+CHECKPOINT_SECONDS = 10.0
+_VALIDATIONS = 10
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One optimisation, from start to end."""
+
+    name: str
+    stepper: Stepper
+    start: State
+    constants: Any
+    batches: Batches
+    rates: np.ndarray  # one for each step
+    validate: Callable[[State], float] | None = None  # lower is better
+    validate_every: int | None = None  # steps; by default, a tenth of the stage
+    patience: int = _VALIDATIONS
+    annotate: Callable[[Row], Row] = lambda row: row
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: State  # the best by validation, or else the last
+    step: int
+    history: list[Row]
+
+
+Trainer = Callable[[Stage], Outcome]  # `train`, given its checkpoints and its monitor
+
+
+@dataclass(frozen=True)
+class _Record:
+    step: int = 0
+    best_step: int = 0
+    best_score: float = math.inf
+    waited: int = 0  # spans of `validate_every` since the best validation
+    history: list[Row] = field(default_factory=list)
+
+
+def step_count(config: StageConfig, examples: int, batches: Batches) -> int:
+    """An epoch has as many anchors as there are examples."""
+    if config.steps is not None:
+        return config.steps
+    assert config.epochs is not None  # `check_conflicts` insists on one of the two
+    return math.ceil(config.epochs * examples / batches.anchors)
+
+
+def train(stage: Stage, checkpoints: Path | None, monitor: Monitor) -> Outcome:
+    """Run a stage, or what is left of it after its last checkpoint."""
+    checkpoint = Checkpoint(checkpoints and checkpoints / f"{stage.name}.safetensors")
+    states, record = (stage.start, stage.start), _Record()  # the latest state, and the best
+    if stored := checkpoint.load(states):
+        states, record = stored[0], _Record(**stored[1])
+    states, constants = devices.put((states, stage.constants))
+    now, saved, saved_at = (states, record), record, -math.inf
+    try:
+        with monitor.task(f"training the {stage.name}", len(stage.rates), record.step) as update:
+            while now[1].step < len(stage.rates) and now[1].waited < stage.patience:
+                now = _advance(stage, constants, *now)  # one assignment, so Ctrl-C cannot split it
+                if time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                    checkpoint.save(now[0], asdict(now[1]))
+                    saved, saved_at = now[1], time.monotonic()
+                update(now[1].step, now[1].history[-1])
+    except (KeyboardInterrupt, TrainingDiverged):
+        with contextlib.suppress(OSError):
+            checkpoint.save(now[0], asdict(now[1]))
+        raise
+    states, record = now
+    if record.best_step < record.step:
+        monitor.say(f"the {stage.name} keeps step {record.best_step:,}, its best on validation")
+    if record is not saved:
+        checkpoint.save(states, asdict(record))
+    return Outcome(jax.device_get(states[1]), record.best_step, record.history)
+
+
+def _advance(
+    stage: Stage, constants: Any, states: tuple[State, State], record: _Record
+) -> tuple[tuple[State, State], _Record]:
+    """One period of steps, which makes one row of the history."""
+    total, start = len(stage.rates), record.step
+    # A power of ten, so that stages of about the same length share their compiled loop.
+    period = min(
+        10 ** max(0, math.ceil(math.log10(total)) - 2), 1000 if stage.stepper.fused else 20
+    )
+    batches, rates = stage.batches.take(start, period), stage.rates[start : start + period]
+    state, metrics = stage.stepper.advance(states[0], constants, batches, rates)
+    step = start + len(rates)
+
+    finite = np.logical_and.reduce([np.isfinite(values) for values in metrics.values()])
+    finite[-1] &= all(np.isfinite(np.asarray(leaf)).all() for leaf in jax.tree.leaves(state[:2]))
+    if not finite.all():
+        setting = "prior.lr" if stage.name in ("pilot", "prior") else "posterior.lr"
+        raise TrainingDiverged(
+            f"training the {stage.name} diverged at step {start + finite.argmin() + 1}, so there "
+            f"is no certificate. The checkpoint of step {start} is kept. Try a lower {setting}."
+        )
+
+    means = {name: float(values.mean()) for name, values in metrics.items() if name != "objective"}
+    row = stage.annotate({"stage": stage.name, "step": step, "lr": float(rates[-1])} | means)
+    history = [*record.history, row]
+    if stage.validate is None:
+        return (state, state), _Record(step, step, history=history)
+    best = record.best_step, record.best_score
+    every = stage.validate_every or total / _VALIDATIONS
+    due = int(step // every - start // every)  # a period can span several
+    if step < total and not due:
+        return (state, states[1]), _Record(step, *best, record.waited, history)
+    row["validation"] = stage.validate(state)
+    if row["validation"] <= record.best_score:
+        return (state, state), _Record(step, step, row["validation"], 0, history)
+    return (state, states[1]), _Record(step, *best, record.waited + due, history)

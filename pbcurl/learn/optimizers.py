@@ -1,0 +1,67 @@
+"""Optax optimisers and schedules.
+
+An optimiser here gives only a direction. The loop passes each step's rate in as data, so that
+runs which differ only in their rates share one compiled step.
+"""
+
+from typing import Any
+
+import jax
+import numpy as np
+import optax
+
+from pbcurl.settings import StageConfig
+
+_MUON_ADAM_RATE = 0.2  # Adam's rate as a share of Muon's, for the weights that Muon leaves
+_WARM_UP = 20  # steps
+
+
+def optimizer(name: str, weight_decay: float = 0.0) -> optax.GradientTransformation:
+    direction = {
+        "adam": optax.scale_by_adam,
+        # PyTorch's variant, as in the paper.
+        "rmsprop": lambda: optax.scale_by_rms(decay=0.99, eps=1e-8, eps_in_sqrt=False),
+        "sgd": lambda: optax.trace(decay=0.9),
+        "muon": _muon,
+    }[name]()
+    if not weight_decay:
+        return direction
+    return optax.chain(direction, optax.add_decayed_weights(weight_decay, _is_inner_matrix))
+
+
+def _is_inner_matrix(params: Any) -> Any:
+    """The kernels between the stem and the head."""
+
+    def inner(path: Any, leaf: jax.Array) -> bool:
+        name = jax.tree_util.keystr(path)
+        return leaf.ndim > 1 and "head." not in name and "stem." not in name
+
+    return jax.tree.map_with_path(inner, params)
+
+
+def _muon() -> optax.GradientTransformation:
+    def as_matrices(params: Any) -> Any:
+        axes = optax.contrib.MuonDimensionNumbers
+        return jax.tree.map(lambda w: axes(tuple(range(w.ndim - 1)), w.ndim - 1), params)
+
+    muon = optax.contrib.scale_by_muon(ns_steps=4, beta=0.9, weight_dimension_numbers=as_matrices)
+    adam = optax.chain(optax.scale_by_adam(b2=0.99), optax.scale(_MUON_ADAM_RATE))
+    return optax.partition({True: muon, False: adam}, _is_inner_matrix)
+
+
+def learning_rates(config: StageConfig, steps: int) -> np.ndarray:
+    """The rate of each step."""
+    if config.schedule == "linear":  # a short warm-up, a plateau, then a fall over the last 70%
+        rise = optax.linear_schedule(1 / _WARM_UP, 1, _WARM_UP)
+        fall = optax.linear_schedule(1, 0, steps - steps * 3 // 10, steps * 3 // 10)
+        schedules = [rise, fall]
+    elif config.schedule == "cosine":
+        schedules = [optax.cosine_decay_schedule(1, max(steps, 1))]
+    elif config.schedule == "step":
+        schedules = [optax.piecewise_constant_schedule(1, {steps * 3 // 4: 0.1})]
+    else:
+        schedules = [optax.constant_schedule(1)]
+    rates = np.full(steps, config.lr, np.float32)
+    for schedule in schedules:
+        rates *= np.asarray(jax.jit(schedule)(np.arange(steps)))
+    return rates

@@ -1,0 +1,86 @@
+"""The compiled part of training: a pure step, run many times in one call."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+
+from pbcurl import devices
+from pbcurl.learn.batches import Batch
+
+Metrics = dict[str, jax.Array]
+# (params, statistics, constants, batch) -> value, (new statistics, metrics)
+Objective = Callable[[Any, Any, Any, Batch], tuple[jax.Array, tuple[Any, Metrics]]]
+
+
+class State(NamedTuple):
+    params: Any  # what gradients train
+    statistics: Any  # what the objective itself updates, such as batch statistics
+    optimizer: Any
+
+
+class Stepper:
+    """An objective and an optimiser, compiled once for any rates, constants and batches.
+
+    With `fused`, a run of steps is one loop on the device, which matters when steps are short.
+    Long steps are better called one by one: in a loop, XLA's convolution gradients are several
+    times slower on a CPU.
+    """
+
+    def __init__(
+        self,
+        objective: Objective,
+        optimizer: optax.GradientTransformation,
+        fused: bool,
+        project: Callable[[Any], Any] = lambda params: params,
+    ) -> None:
+        self.objective, self.fused = objective, fused
+        self._optimizer, self._project = optimizer, project
+        self._compiled = devices.jit(self._loop if fused else self.step)
+
+    def init(self, params: Any, statistics: Any) -> State:
+        return State(params, statistics, jax.device_get(jax.jit(self._optimizer.init)(params)))
+
+    def step(
+        self, state: State, constants: Any, batch: Batch, rate: jax.Array
+    ) -> tuple[State, Metrics]:
+        differentiate = jax.value_and_grad(self.objective, has_aux=True)
+        (value, (statistics, metrics)), gradients = differentiate(*state[:2], constants, batch)
+        direction, optimizer = self._optimizer.update(gradients, state.optimizer, state.params)
+        params = self._project(jax.tree.map(lambda w, d: w - rate * d, state.params, direction))
+        return State(params, statistics, optimizer), metrics | {"objective": value}
+
+    def advance(
+        self, state: State, constants: Any, batches: Batch, rates: np.ndarray
+    ) -> tuple[State, dict[str, np.ndarray]]:
+        """One step for each rate, and each step's metrics. Further batches are ignored."""
+        count = len(rates)
+        if self.fused:
+            padded = np.pad(rates, (0, len(batches.rows) - count))
+            state, metrics = self._compiled(state, constants, batches, padded, np.int32(count))
+            return state, {name: np.asarray(values)[:count] for name, values in metrics.items()}
+        steps = []
+        for i, rate in enumerate(rates):
+            state, metrics = self._compiled(state, constants, Batch(*(a[i] for a in batches)), rate)
+            steps.append(jax.device_get(metrics))  # waiting keeps one workspace alive, not many
+        return state, {name: np.array([step[name] for step in steps]) for name in steps[0]}
+
+    def _loop(
+        self, state: State, constants: Any, batches: Batch, rates: jax.Array, count: jax.Array
+    ) -> tuple[State, Metrics]:
+        @jax.jit  # traced once, for its shapes and for the loop
+        def step(i: jax.Array, state: State) -> tuple[State, Metrics]:
+            return self.step(state, constants, Batch(*(a[i] for a in batches)), rates[i])
+
+        names = sorted(jax.eval_shape(step, count, state)[1])
+
+        def body(i: jax.Array, carry: tuple[State, jax.Array]) -> tuple[State, jax.Array]:
+            state, metrics = step(i, carry[0])
+            return state, carry[1].at[i].set(jnp.stack([metrics[name] for name in names]))
+
+        empty = jnp.zeros((len(rates), len(names)))
+        state, table = jax.lax.fori_loop(np.int32(0), count, body, (state, empty))
+        return state, dict(zip(names, table.T, strict=True))

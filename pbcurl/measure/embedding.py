@@ -1,0 +1,65 @@
+"""Embedding many examples with one network, or a few with each of many drawn networks."""
+
+from typing import Any
+
+import jax
+import numpy as np
+from jaxtyping import Float, Shaped, UInt32
+
+from pbcurl import devices
+from pbcurl.certify.evidence import Embeddings
+from pbcurl.data.rows import Rows, batches, row_size
+from pbcurl.models.gaussian import Gaussian, Weights
+from pbcurl.models.keys import as_key, sample
+from pbcurl.models.network import Network
+from pbcurl.monitor import Update
+
+_BATCH_VALUES = 2**17  # input values for each device at a time: its activations stay in cache
+_BATCH_ROWS = 1024
+
+
+class Embedder:
+    """A network's certified function, compiled for one batch shape."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self._embed = devices.jit(lambda weights, x: network.embed(weights, devices.shard(x)))
+        self._embed_draws = devices.jit(self._draw_and_embed)
+
+    def __call__(self, weights: Weights, x: Rows, update: Update | None = None) -> Embeddings:
+        """`update` hears how many rows are done."""
+        size = int(np.clip(_BATCH_VALUES // row_size(x), 1, _BATCH_ROWS)) * jax.device_count()
+        weights, z, done = devices.put(weights), None, 0
+        for batch in batches(x, size):
+            padded = batch if len(batch) == size else batch[np.arange(size) % len(batch)]
+            embedded = np.asarray(self._embed(weights, padded))[: len(batch)]
+            if z is None:
+                z = np.empty((len(x), embedded.shape[1]), np.float32)
+            z[done : done + len(batch)] = embedded
+            done += len(batch)
+            if update:
+                update(done, {})
+        assert z is not None
+        return z
+
+    def draws(
+        self,
+        frozen: Weights,
+        posterior: Gaussian,
+        keys: UInt32[np.ndarray, "draws 2"],
+        x: Shaped[np.ndarray, "draws rows ..."],
+    ) -> Float[np.ndarray, "draws rows dim"]:
+        """For each i, the embeddings of `x[i]` by the network that `keys[i]` draws."""
+        # Inside a loop, XLA's convolutions are ten times slower on a CPU.
+        size = jax.device_count() if x.ndim == 5 and jax.default_backend() == "cpu" else len(x)
+        parts = [(keys[i : i + size], x[i : i + size]) for i in range(0, len(x), size)]
+        return np.concatenate(
+            [np.asarray(self._embed_draws((frozen, posterior), p)) for p in parts]
+        )
+
+    def _draw_and_embed(self, shared: Any, items: Any) -> jax.Array:
+        def one(shared: Any, item: Any) -> jax.Array:
+            (frozen, posterior), (key, x) = shared, item
+            return self.network.embed(frozen | sample(posterior, as_key(key)), x)
+
+        return devices.map_sharded(one, shared, items)

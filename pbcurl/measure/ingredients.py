@@ -1,0 +1,82 @@
+"""Measuring a certificate's ingredients on the bound split."""
+
+import numpy as np
+
+from pbcurl import devices
+from pbcurl.certify.claims import Ingredients
+from pbcurl.certify.estimate import Losses, Measurement
+from pbcurl.certify.evidence import Evidence
+from pbcurl.certify.plan import Plan, PlannedClaim
+from pbcurl.certify.risks.contrastive import tuple_losses
+from pbcurl.certify.risks.tuples import TupleRisk
+from pbcurl.certify.terms import Subject
+from pbcurl.data.rows import row_size
+from pbcurl.data.tuples import Tuples
+from pbcurl.measure.inputs import Inputs
+from pbcurl.models.gaussian import Gaussian, rounded
+from pbcurl.models.trained import Trained
+from pbcurl.monitor import Monitor
+from pbcurl.notes import Note
+from pbcurl.streams import Stream, key_data
+
+_DRAWS_AT_ONCE = 200
+_VALUES_AT_ONCE = 2**23
+
+
+def measure(
+    plan: Plan, trained: Trained, inputs: Inputs, exported: Evidence, seed: int, monitor: Monitor
+) -> Ingredients:
+    """`exported` is the exported network's evidence on the bound split."""
+    prior = inputs.evidence(trained.prior_network, inputs.bound) if trained.draw else exported
+    networks = {Subject.DRAW: exported, Subject.PRIOR: prior}
+    of_networks = [claim for claim in plan.measured if claim.subject in networks]
+    measurements = {}
+    with monitor.task("measuring the network", len(of_networks)) as update:
+        for claim in of_networks:
+            losses = claim.risk.losses(networks[claim.subject], claim.sampling, seed)
+            measurements[claim.key] = _summarised(claim, losses)
+            update(len(measurements), {})
+    for claim in plan.measured:
+        if claim.subject is Subject.POSTERIOR:
+            losses = _posterior_losses(claim, trained, inputs, seed, monitor)
+            measurements[claim.key] = _summarised(claim, losses)
+    return Ingredients.from_weights(plan, measurements, trained)
+
+
+def scope_warnings(exported: Evidence) -> list[Note]:
+    """What the exported network's losses say against the scope's assumptions."""
+    sample, listed = exported.sample, exported.part.listed
+    if listed is None:
+        return []
+    return sample.scope.warnings_from(
+        lambda: tuple_losses(exported.compared_z, listed, sample.law.b)
+    )
+
+
+def _summarised(claim: PlannedClaim, losses: Losses) -> Measurement:
+    method = claim.method
+    return Measurement(losses.estimate(method), claim.theorem.statistics(losses, method))
+
+
+def _posterior_losses(
+    claim: PlannedClaim, trained: Trained, inputs: Inputs, seed: int, monitor: Monitor
+) -> Losses:
+    """A row for each fresh draw of the weights, on fresh tuples of its own."""
+    risk, sample, x, sampling = claim.risk, claim.sample, inputs.bound.compared.x, claim.sampling
+    assert isinstance(risk, TupleRisk) and trained.posterior and sampling.draws
+    draws, each = sampling.draws, sampling.per_draw
+    size = each * (1 + 2 * sample.law.b) * row_size(x)
+    at_once = max(1, min(draws, _DRAWS_AT_ONCE, _VALUES_AT_ONCE // size))
+    posterior = Gaussian(*map(rounded, trained.posterior))
+    frozen, posterior = devices.put((trained.prior_network, posterior))
+    rng, values = Stream.POSTERIOR_ESTIMATE.generator(seed), []
+    with monitor.task("measuring the posterior", draws) as update:
+        for start in range(0, draws, at_once):
+            tuples = risk.draw(sample, inputs.bound, at_once * each, rng)
+            members = x[tuples.rows.reshape(at_once, -1)]
+            z = inputs.embed.draws(frozen, posterior, key_data(rng, at_once), members)
+            in_z = Tuples(np.arange(tuples.rows.size).reshape(tuples.rows.shape), tuples.collision)
+            losses = risk.score(sample, z.reshape(-1, z.shape[-1]), in_z)
+            values.append(losses.reshape(at_once, -1))
+            update(min(draws, start + at_once), {})
+    return Losses(np.concatenate(values)[:draws])

@@ -1,0 +1,52 @@
+"""The operations that a CPU trains faster by other means, on (height, width, batch, channels) maps.
+
+Layers call `current()`. It gives XLA's own operations unless `Network` is tracing a training step
+for a CPU, so whatever is certified takes no other path.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+import jax
+import jax.numpy as jnp
+from flax import nnx
+from jaxtyping import Array, Float
+
+Maps = Float[Array, "_height _width batch _channels"]
+Kernel = Float[Array, "k k inputs outputs"]
+
+
+class Operations:
+    def convolve(self, x: Maps, kernel: Kernel, stride: int, padding: int) -> Maps:
+        layout, pads = ("HWNC", "HWIO", "HWNC"), [(padding, padding)] * 2
+        return jax.lax.conv_general_dilated(x, kernel, (stride, stride), pads, None, None, layout)
+
+    def max_pool(self, x: Maps, window: int) -> Maps:
+        """The maximum over windows of 2×2 or 3×3, with stride 2."""
+        shape = (window, window, 1, 1)
+        return jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, shape, (2, 2, 1, 1), "VALID")
+
+    def activate(self, x: Maps, bias: Float[Array, " channels"]) -> Maps:
+        """ReLU of the maps plus a bias."""
+        return jax.nn.relu(x + bias.reshape(1, 1, 1, -1))
+
+    def dense(self, layer: nnx.Linear, x: Float[Array, "rows inputs"]) -> Float[Array, "rows _"]:
+        return layer(x)
+
+
+NATIVE = Operations()
+_current = ContextVar("operations", default=NATIVE)
+
+
+def current() -> Operations:
+    return _current.get()
+
+
+@contextmanager
+def using(operations: Operations) -> Iterator[None]:
+    token = _current.set(operations)
+    try:
+        yield
+    finally:
+        _current.reset(token)

@@ -1,0 +1,147 @@
+"""The data as a run divides it: the split, the tuple law, and any fixed list of tuples."""
+
+from dataclasses import asdict, dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from pbcurl.certify.certificate import Population
+from pbcurl.certify.evidence import Part
+from pbcurl.certify.sample import Sample
+from pbcurl.config import Config, DataProfile
+from pbcurl.config.assemble import law_for, shares_for
+from pbcurl.data.dataset import Dataset, Examples, digest_of
+from pbcurl.data.extra import Extra, read_extra
+from pbcurl.data.laws import Law
+from pbcurl.data.split import Split, deal, with_test_share
+from pbcurl.data.units import Units
+from pbcurl.data.weights import ONE_CLASS, ClassWeights
+from pbcurl.errors import DataError, first_few
+from pbcurl.measure.embedding import Embedder
+from pbcurl.measure.inputs import Inputs
+from pbcurl.measure.views import Purpose, viewed
+from pbcurl.models.gaussian import Weights
+from pbcurl.models.network import Network
+from pbcurl.settings import AugmentConfig
+from pbcurl.streams import Stream, keyed
+
+
+@dataclass(frozen=True)
+class Division:
+    dataset: Dataset
+    split: Split
+    sample: Sample
+    population: Population
+    extra: Extra | None  # more rows for the prior
+    data_key: str | None  # for `streams.keyed`
+    sampling_seed: int  # of the list of tuples and of the views
+    lists_tuples: bool
+
+    @property
+    def prior(self) -> Examples:
+        return self.dataset.train.take(self.split.prior)
+
+    def inputs(self, network: Network, augment: AugmentConfig, weights: Weights) -> Inputs:
+        """Every part, ready for the network. `weights` has the preprocessing, for any views."""
+        train, split, law = self.dataset.train, self.split, self.sample.law
+
+        def part(examples: Examples, purpose: Purpose) -> Part:
+            viewer = partial(viewed, augment, weights, self.sampling_seed, purpose)
+            return Part(examples, law.compared(examples, viewer))
+
+        bound = part(train.take(split.bound), "bound")
+        if self.lists_tuples:
+            rng = Stream.POOL.generator(self.sampling_seed)
+            listed = self.sample.scope.list_tuples(law, bound.compared.units, rng)
+            bound = replace(bound, listed=listed)
+        validation = part(train.take(split.validation), "validation") if split.validation else None
+        examples = train.take(split.test) if split.test else self.dataset.test
+        test = part(examples, "test") if examples else None
+        return Inputs(Embedder(network), self.sample, self.prior, bound, validation, test)
+
+
+def profile(dataset: Dataset) -> DataProfile:
+    """All that a recipe may know of the data."""
+    train = dataset.train
+    grouped = len(train.units) < len(train)
+    return DataProfile(
+        dataset.example_shape, len(train.units), dataset.labelled, grouped, train.spanning
+    )
+
+
+def as_fingerprinted(config: Config, dataset: Dataset) -> Dataset:
+    """The data as it was read, or with its test set apart if that is dealt separately."""
+    if config.data.test_order == "separate":
+        return with_test_share(_stratified(config, dataset), config.data.test_share)
+    return dataset
+
+
+def divide(config: Config, dataset: Dataset, with_key: bool = True) -> Division:
+    """Runs of format 1 were made without a key."""
+    whole, dataset = as_fingerprinted(config, dataset), _stratified(config, dataset)
+    _check_unit_sizes(whole, law_for(config, ONE_CLASS))
+    train, scope, split = dataset.train, config.scope_rules, deal(dataset, shares_for(config))
+    counts = train.units.counts - (split.test.counts if split.test else 0)
+    law = law_for(config, ClassWeights.of(counts, config.rho))
+    _check_class_means(dataset, split)
+    measured = split.bound.counts if config.splits_data else split.prior.counts
+    population = Population(
+        dataset.name,
+        whole.fingerprint,
+        dataset.unit_name,
+        len(whole.train.units) < len(whole.train),
+        dataset.class_names,
+        law.classes.weights,
+        tuple(split.prior.counts.tolist()),
+        tuple(measured.tolist()),
+        asdict(config.augment) if law.on_views else None,
+    )
+    # Unlike the fingerprint, the key ignores a test set, the order of rows and labels' spelling.
+    key = digest_of("", train.take(split.prior), train.take(split.bound)) if with_key else None
+    # Only a user's own model can start from another run's weights.
+    seed = keyed(config.seed, key if config.model.name == "custom" else None)
+    split, tuples = replace(split, bound=scope.measured_units(law, split.bound)), None
+    if scope.measures_list:
+        tuples = len(scope.list_tuples(law, split.bound, Stream.POOL.generator(seed)))
+    mix = _class_shares(train, split.prior) if train.pooled else law.classes.rho
+    sample = Sample(scope, law, measured, dataset.class_names, mix, population.single_rows, tuples)
+    extra = read_extra(path, dataset, split) if (path := config.prior.unlabelled) else None
+    lists_tuples = scope.measures_list or config.posterior.batches == "fixed"
+    return Division(dataset, split, sample, population, extra, key, seed, lists_tuples)
+
+
+def _stratified(config: Config, dataset: Dataset) -> Dataset:
+    return dataset.pooled() if config.rho == "population" else dataset
+
+
+def _class_shares(examples: Examples, units: Units) -> np.ndarray:
+    weights = np.repeat(1 / units.sizes, units.sizes) / len(units)
+    return np.bincount(examples.y[units.rows], weights, examples.classes)
+
+
+def _check_unit_sizes(dataset: Dataset, law: Law) -> None:
+    train, unit = dataset.train, dataset.unit_name
+    sizes = np.bincount(train.unit)
+    if len(small := np.flatnonzero((sizes > 0) & (sizes < law.fewest_rows))):
+        if sizes.max() == 1:
+            raise DataError(
+                f"tuples={law.name} needs groups of several rows, and this data has none."
+            )
+        names = (small if train.unit_names is None else train.unit_names[small]).tolist()
+        listed = first_few(f"{n!r} ({size})" for n, size in zip(names, sizes[small], strict=True))
+        fits = int(sizes[small].min()) - 1
+        advice = f"Drop them, or set b={fits}." if fits else "Drop them."
+        raise DataError(
+            f"tuples={law.name} with b={law.b} needs {law.fewest_rows} rows in each {unit}, and "
+            f"these have fewer: {listed}. {advice}"
+        )
+
+
+def _check_class_means(dataset: Dataset, split: Split) -> None:
+    train, unit = dataset.train, dataset.unit_name
+    if len(absent := np.flatnonzero(train.by_class(split.prior).counts == 0)):
+        raise DataError(
+            f"the prior split, which the class means come from, has no {unit} of "
+            f"{first_few(repr(dataset.class_names[label]) for label in absent)}. Raise "
+            "prior.share, or merge those classes with others."
+        )

@@ -1,0 +1,1 @@
+"""The run folder and its formats; verification; sweeps and selection. Nothing here needs JAX."""

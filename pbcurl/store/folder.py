@@ -1,0 +1,185 @@
+"""Reading and writing a run's files. Each is versioned, and replaced atomically."""
+
+import io
+import json
+import struct
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+import yaml
+
+from pbcurl.certify.certificate import FORMAT, Certificate
+from pbcurl.certify.plan import Plan
+from pbcurl.certify.sample import Sample
+from pbcurl.config import Config, build_config
+from pbcurl.config.assemble import law_for, terms_for
+from pbcurl.data.weights import ClassWeights
+from pbcurl.errors import ConfigError, RunError
+from pbcurl.files import atomic_write
+from pbcurl.store.formats import format1
+from pbcurl.store.formats.format2 import RunRecord, certificate_from_json
+
+_HISTORY = ["stage", "step", "lr", "loss", "risk", "validation"]
+_HISTORY += ["kl", "log_chi2", "grid_index", "bound"]
+
+
+class RunFolder:
+    """With `writable` false, writes are skipped: in a job of several processes, one writes."""
+
+    def __init__(self, path: str | Path, writable: bool = True) -> None:
+        self.path, self.writable = Path(path), writable
+
+    @classmethod
+    def finished(cls, path: str | Path) -> "RunFolder":
+        folder = cls(Path(path).expanduser())
+        if not folder.has("run.json"):
+            cause = "it has no run.json" if folder.path.exists() else "it does not exist"
+            raise RunError(f"{path} is not a run folder: {cause}.")
+        if not folder.is_finished():
+            raise RunError(f"{path} is unfinished. Repeat its train command, with out={path}.")
+        return folder
+
+    @property
+    def checkpoints(self) -> Path | None:
+        return self.path / "checkpoints"
+
+    def names(self) -> list[str]:
+        return sorted(f.name for f in self.path.iterdir() if f.is_file() and f.name[0] != ".")
+
+    def has(self, name: str) -> bool:
+        return (self.path / name).exists()
+
+    def is_finished(self) -> bool:
+        return self.has("run.json") and bool(self.read_json("run.json").get("finished"))
+
+    def write_json(self, name: str, content: Mapping[str, Any]) -> None:
+        versioned = {"format": FORMAT, **content}
+        self.write_bytes(name, (json.dumps(versioned, indent=1, allow_nan=False) + "\n").encode())
+
+    def write_settings(self, settings: Mapping[str, Any]) -> None:
+        plain = json.loads(json.dumps({"format": FORMAT, **settings}))
+        self.write_bytes("config.yaml", yaml.safe_dump(plain, sort_keys=False).encode())
+
+    def read_as_stored(self, name: str) -> tuple[int, dict[str, Any]]:
+        """The format of a JSON or YAML file, and the rest of its content."""
+        with self._reading(name):
+            load: Any = yaml.safe_load if name.endswith(".yaml") else json.loads
+            content = load(self.read_bytes(name))
+            return self._check_format(name, content.pop("format")), content
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        """The content of a JSON or YAML file, in today's format."""
+        version, content = self.read_as_stored(name)
+        with self._reading(name):
+            return format1.upgrade(name, content) if version == 1 else content
+
+    def read_config(self) -> Config:
+        try:
+            return build_config(self.read_json("config.yaml"))
+        except ConfigError as error:
+            raise RunError(f"{self.path / 'config.yaml'}: {error}") from error
+
+    def read_record(self) -> RunRecord:
+        with self._reading("run.json"):
+            return RunRecord.from_json(self.read_json("run.json"))
+
+    def read_certificate(self, name: str = "certificate.json") -> Certificate:
+        with self._reading(name):
+            return certificate_from_json(self.read_json(name))
+
+    def read_plan(self) -> Plan:
+        """With only its choices taken as stored. The rest follows from the law and the counts."""
+        config, certificate = self.read_config(), self.read_certificate()
+        scope, data, plan = config.scope_rules, certificate.data, self.read_record().plan
+        law = law_for(config, ClassWeights(data.class_weights))
+        mix = law.classes.rho if len(data.class_weights) == len(data.classes) else None
+        tuples = (scope.pool_size or certificate.claims[0].tuples) if scope.measures_list else None
+        counts, terms = np.array(data.bound_units), terms_for(config)
+        sample = Sample(scope, law, counts, data.classes, mix, data.single_rows, tuples)
+        if plan is None:
+            raise self._damaged("run.json")
+        return Plan(tuple(e.planned(terms, sample) for e in plan.claims), certificate.dropped)
+
+    def write_arrays(self, name: str, arrays: Mapping[str, Any]) -> None:
+        contiguous = {key: np.array(array, order="C") for key, array in arrays.items()}
+        self.write_bytes(
+            f"{name}.safetensors", safetensors.numpy.save(contiguous, {"format": str(FORMAT)})
+        )
+
+    def read_arrays(self, name: str) -> dict[str, np.ndarray]:
+        name = f"{name}.safetensors"
+        content = self.read_bytes(name)
+        try:
+            arrays = safetensors.numpy.load(content)
+            header = json.loads(content[8 : 8 + struct.unpack_from("<Q", content)[0]])
+            self._check_format(name, int(header["__metadata__"]["format"]))
+        except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+            raise self._damaged(name) from error
+        return arrays
+
+    def write_history(self, rows: Sequence[Mapping[str, Any]]) -> None:
+        import pandas as pd  # slow to import, and needed only here
+
+        table = pd.DataFrame(rows, columns=_HISTORY).assign(format=FORMAT)
+        self.write_bytes("history.csv", table.to_csv(index=False, float_format="%.6g").encode())
+
+    def read_history(self) -> Any:
+        import pandas as pd
+
+        return pd.read_csv(io.BytesIO(self.read_bytes("history.csv"))).drop(columns="format")
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        if self.writable:
+            with atomic_write(self.path / name) as file:
+                file.write(content)
+
+    def read_bytes(self, name: str) -> bytes:
+        try:
+            return (self.path / name).read_bytes()
+        except FileNotFoundError as error:
+            raise self._damaged(name) from error
+
+    def _check_format(self, name: str, version: int) -> int:
+        if version not in (1, FORMAT):
+            raise RunError(f"{self.path / name} has format {version}. Upgrade pbcurl to read it.")
+        return version
+
+    @contextmanager
+    def _reading(self, name: str) -> Iterator[None]:
+        try:
+            yield
+        except (AttributeError, KeyError, TypeError, ValueError, yaml.YAMLError) as error:
+            raise self._damaged(name) from error
+
+    def _damaged(self, name: str) -> RunError:
+        return RunError(f"{self.path / name} is missing or damaged.")
+
+
+class MemoryFolder(RunFolder):
+    """The same files, for a run that was not asked to touch the disk."""
+
+    def __init__(self) -> None:
+        super().__init__("the run")
+        self._files: dict[str, bytes] = {}
+
+    @property
+    def checkpoints(self) -> None:
+        return None
+
+    def names(self) -> list[str]:
+        return sorted(self._files)
+
+    def has(self, name: str) -> bool:
+        return name in self._files
+
+    def write_bytes(self, name: str, content: bytes) -> None:
+        self._files[name] = content
+
+    def read_bytes(self, name: str) -> bytes:
+        if name not in self._files:
+            raise self._damaged(name)
+        return self._files[name]

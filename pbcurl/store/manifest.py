@@ -1,0 +1,72 @@
+"""A digest of every value and every array of a run, so that a change can be named."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from pbcurl.config import flatten
+from pbcurl.errors import RunError, first_few
+from pbcurl.store.folder import RunFolder
+
+MANIFEST = "manifest.json"
+_RECORDS = ("config.yaml", "certificate.json", "metrics.json", "diagnostics.json", "history.csv")
+_ARRAYS = ("prior", "posterior", "draw", "network", "classifier", "split")
+
+
+def write_manifest(folder: RunFolder, record: Mapping[str, Any]) -> None:
+    """`record` is what `run.json` is about to hold. That file comes last, and ends the run."""
+    if not folder.writable:
+        return
+    names = [*_RECORDS, *(f"{name}.safetensors" for name in _ARRAYS)]
+    files = {name: _digests(folder, name) for name in names if folder.has(name)}
+    files["run.json"] = dict(_leaves(json.loads(json.dumps(record))))
+    folder.write_json(MANIFEST, {"files": files})
+
+
+def run_digest(folder: RunFolder) -> str:
+    """One SHA-256 that stands for the whole run, to quote."""
+    return hashlib.sha256(json.dumps(folder.read_json(MANIFEST)).encode()).hexdigest()
+
+
+def changes(folder: RunFolder) -> Iterator[str]:
+    """What differs from the manifest."""
+    for name, stored in folder.read_json(MANIFEST)["files"].items():
+        if name not in ("run.json", *_RECORDS) and name.removesuffix(".safetensors") not in _ARRAYS:
+            yield f"{MANIFEST} lists {name!r}, which is no file of a run."
+            continue
+        try:
+            found = _digests(folder, name)
+        except RunError as error:
+            yield str(error)
+            continue
+        if changed := [key for key in stored | found if stored.get(key) != found.get(key)]:
+            yield f"{name} has been changed: {first_few(changed)}."
+
+
+def _digests(folder: RunFolder, name: str) -> dict[str, str]:
+    if name.endswith(".safetensors"):
+        arrays = folder.read_arrays(name.removesuffix(".safetensors"))
+        return {
+            key: _digest(f"{array.dtype.str}{array.shape}".encode() + array.tobytes())
+            for key, array in sorted(arrays.items())
+        }
+    if name.endswith(".csv"):  # its line ends may change on the way
+        return {"its rows": _digest(b"\n".join(folder.read_bytes(name).splitlines()))}
+    content = folder.read_as_stored(name)[1]
+    return dict(_leaves(flatten(content) if name == "config.yaml" else content))
+
+
+def _leaves(value: Any, path: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _leaves(item, f"{path}.{key}" if path else str(key))
+    elif isinstance(value, list) and value and isinstance(value[0], dict):
+        for index, item in enumerate(value):
+            yield from _leaves(item, f"{path}[{index}]")
+    else:
+        yield path, _digest(json.dumps(value, default=str).encode())
+
+
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:32]

@@ -1,0 +1,186 @@
+"""Ranking a sweep's runs, and paying for the choice of the best."""
+
+import math
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from pbcurl.certify.certificate import Certificate, Claim
+from pbcurl.certify.claims import restate
+from pbcurl.certify.scopes.base import Scope
+from pbcurl.config import flatten
+from pbcurl.config.notes import doubts as known_doubts
+from pbcurl.data.laws import LAWS
+from pbcurl.errors import RunError, first_few
+from pbcurl.notes import Note
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.ownership import INCIDENTAL
+from pbcurl.store.sweep import UNPAID, PlannedRun, read_plan
+from pbcurl.store.weights import read_trained
+
+CRITERIA = ("bound", "s-valid", "det-valid")
+
+
+@dataclass
+class Candidate:
+    run: str
+    problem: str | None = None  # why it cannot be chosen. It is stored, so its words stay
+    settings: dict[str, Any] = field(default_factory=dict)
+    stamp: str | None = None
+    basis: dict[str, Any] = field(default_factory=dict)  # what comparable runs must share
+    score: float | None = None
+    bound_alone: float | None = None  # as its own certificate has it
+    kl: float | None = None  # of its posterior from its prior
+    certificate: Certificate | None = None  # with every share of δ divided by K
+    claim: Claim | None = None  # the one asked about, from that certificate
+
+
+@dataclass(frozen=True)
+class Selection:
+    by: str
+    risk: str
+    subject: str
+    ranking: list[Candidate]  # all K: the best first, and those that cannot be chosen last
+    doubts: list[Note]  # why the winner's bound is not certified
+
+    @property
+    def best(self) -> Candidate:
+        return self.ranking[0]
+
+    @property
+    def certified(self) -> bool:
+        return self.best.claim is not None and not self.doubts
+
+
+def select(path: Path, by: str, risk: str, subject: str, delta: float | None) -> Selection:
+    """Every run counts in K: failed, unfinished and deleted ones too. `delta` replaces theirs."""
+    plan = {run.folder: run for run in read_plan(path).runs}
+    found = {marker.parent.name for marker in path.glob("*/run.json")}
+    names = sorted(plan.keys() | found, key=lambda name: (len(name), name))
+    if not names:
+        raise RunError(f"{path} holds no runs. Make them with pbcurl train -m … out={path}.")
+    candidates = [Candidate(name) for name in names]
+    for candidate in candidates:
+        try:
+            _examine(
+                candidate, RunFolder(path / candidate.run), len(names), by, risk, subject, delta
+            )
+        except (RunError, ValueError, KeyError, TypeError):
+            candidate.problem = "damaged"
+
+    eligible = [candidate for candidate in candidates if candidate.problem is None]
+    if not eligible:
+        problems = first_few(f"{c.run}: {c.problem}" for c in candidates)
+        advice = "" if by == "bound" else " Train with posterior.validation above 0."
+        if any(c.problem == "no such claim" for c in candidates):
+            advice = f" They claim nothing of the {subject}'s {risk} risk: set risk= or subject=."
+        raise RunError(f"no run in {path} can be ranked by {by} ({problems}).{advice}")
+    _check_comparable(eligible)
+    eligible.sort(key=lambda candidate: candidate.score or 0.0)
+    others = [candidate for candidate in candidates if candidate.problem]
+    best, doubts = eligible[0], _doubts(plan, found, candidates)
+    if alone := best.certificate:
+        doubts += known_doubts(RunFolder(path / best.run).read_config())
+        paid = (
+            f"It is the best of {len(names)} runs, and each share of δ is divided by that number."
+        )
+        stated = [note for note in alone.assumptions if note.id != UNPAID.id]
+        warned = {note.id for note in alone.warnings}
+        best.certificate = replace(
+            alone,
+            assumptions=(*stated, Note(paid, "paid-choice")),
+            warnings=(*alone.warnings, *(note for note in doubts if note.id not in warned)),
+        )
+    return Selection(by, risk, subject, eligible + others, doubts)
+
+
+def _examine(
+    candidate: Candidate,
+    folder: RunFolder,
+    count: int,
+    by: str,
+    risk: str,
+    subject: str,
+    delta: float | None,
+) -> None:
+    if not folder.has("run.json"):
+        candidate.problem = "missing"
+        return
+    record, config = folder.read_record(), folder.read_config()
+    settings = flatten(config)
+    candidate.stamp = record.sweep_stamp
+    candidate.settings = {key: value for key, value in settings.items() if key not in INCIDENTAL}
+    if not record.finished:
+        candidate.problem = "failed or unfinished"
+        return
+    shared = _defining_settings(settings, config.scope_rules)
+    candidate.basis = {"data": record.fingerprint[:12]}
+
+    if folder.has("certificate.json"):
+        alone, trained = folder.read_certificate(), read_trained(folder)
+        if any(math.isnan(claim.bound) for claim in alone.claims):
+            candidate.problem = "NaN bound"
+            return
+        if trained.posterior and trained.prior:
+            candidate.kl = trained.posterior.kl(trained.prior)
+        if any((claim.risk, claim.subject) == (risk, subject) for claim in alone.claims):
+            candidate.certificate = restate(alone, folder.read_plan(), delta or alone.delta, count)
+            candidate.claim = candidate.certificate.claim(risk, subject)
+            candidate.bound_alone = alone.claim(risk, subject).bound
+
+    if by == "bound":
+        candidate.score = candidate.claim.bound if candidate.claim else None
+    else:
+        candidate.score = folder.read_json("metrics.json").get("validation_loss", {}).get(by)
+        shared += ["loss", "temperature", "k", "split_seed", "posterior.validation"]
+        supervised = settings["method"] == "supervised"
+        candidate.basis["kind of loss"] = "supervised" if supervised else "contrastive"
+    candidate.basis |= {key: settings[key] for key in shared}
+    if candidate.score is None or math.isnan(candidate.score):
+        candidate.problem = "no such claim" if by == "bound" else "no validation loss"
+
+
+def _defining_settings(settings: dict[str, Any], scope: Scope) -> list[str]:
+    """The keys that say what a claim is about."""
+    keys = ["scope", "tuples", "b", "rho", "delta", "dependence.T", "dependence.layout"]
+    if LAWS[settings["tuples"]].on_views:  # they are made with the prior split's deviations
+        keys += [key for key in settings if key.startswith("augment.")]
+        keys += ["split_seed", "prior.share", "posterior.validation"]
+    tail = settings["data.test_share"] and settings["data.test_order"] == "tail"
+    sets_aside = bool(tail or settings["posterior.validation"])
+    return [*keys, "data.test_share", *scope.defining_settings(sets_aside)]
+
+
+def _check_comparable(candidates: list[Candidate]) -> None:
+    first = candidates[0]
+    for other in candidates:
+        for key, value in other.basis.items():
+            if value != first.basis.get(key, value):
+                raise RunError(
+                    f"runs {first.run} and {other.run} cannot be ranked together: their {key} "
+                    f"differs ({first.basis[key]} and {value}). Make a sweep for each."
+                )
+
+
+def _doubts(
+    plan: dict[str, PlannedRun], found: set[str], candidates: list[Candidate]
+) -> list[Note]:
+    if not plan:
+        text = "No plan was recorded before these runs, so their true number is unknown."
+        return [Note(text, "no-plan")]
+    doubts = []
+    if late := [name for name, run in plan.items() if run.late]:
+        text = f"These runs were added after bounds could be seen: {first_few(late)}."
+        doubts.append(Note(text, "late-runs"))
+    strangers = [
+        c.run
+        for c in candidates
+        if c.run in found and (c.run not in plan or (c.settings and c.stamp != plan[c.run].stamp))
+    ]
+    if strangers:
+        text = (
+            "These runs are not the ones that the plan lists, or their data or code changed after "
+            f"the sweep began: {first_few(strangers)}."
+        )
+        doubts.append(Note(text, "unplanned-runs"))
+    return doubts
