@@ -14,16 +14,20 @@ from dataclasses import replace
 from experiments.common import parse_settings, run
 from pbcurl.config import build_config
 from pbcurl.config.recipes import TUNED_ON
+from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers import read_dataset
 from pbcurl.data.split import Shares, deal
 
 
+def visible_part(whole: Dataset) -> Dataset:
+    """What tuning may see: the head of each class, and no test set."""
+    visible = deal(whole, Shares(TUNED_ON[whole.name])).prior
+    return replace(whole, train=whole.train.take(visible).loaded(), test=None)
+
+
 def main(common: str, *variants: str) -> None:
     settings = parse_settings(common.split())
-    data = build_config(settings).data
-    whole = read_dataset(data)
-    visible = deal(whole, Shares(TUNED_ON[data.name])).prior
-    dataset = replace(whole, train=whole.train.take(visible).loaded(), test=None)
+    dataset = visible_part(read_dataset(build_config(settings).data))
     for variant in variants or ("",):
         began = time.monotonic()
         result = run(settings | parse_settings(variant.split()), dataset)

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from flax import nnx
-from scipy import stats
+from scipy import special, stats
 
 from pbcurl import bounds
 from pbcurl.data.readers.arrays import from_arrays
@@ -37,7 +37,7 @@ def test_bounds_lie_above_the_true_risks_and_near_them(result):
     ]
     for claim in certificate.claims:
         truth = result.metrics["test" if claim.subject == "network" else "test_posterior"]
-        assert truth[claim.risk] < claim.bound < truth[claim.risk] + 0.11
+        assert truth[claim.risk] < claim.bound < truth[claim.risk] + 0.09
         assert claim.empirical == pytest.approx(truth[claim.risk], abs=0.03)
         assert claim.holdout.empirical < claim.holdout.bound
         assert claim.verdict is None
@@ -52,22 +52,20 @@ def test_every_bound_follows_from_the_stored_numbers(result):
     stored = json.loads(json.dumps(result.certificate.to_json()))
     assert certificate_from_json(stored) == result.certificate
     for claim in stored["claims"]:
-        estimate, lam = claim["estimate"], claim["lam"]
-        risk = estimate["mean"]
-        if estimate["method"] == "kl":
-            risk = bounds.kl_inverse(risk, -math.log(claim["estimate_delta"]) / estimate["n"])
-        elif estimate["method"] == "bernstein":
-            risk = bounds.bernstein_mean_bound(
-                risk, estimate["variance"], 1000, claim["estimate_delta"]
-            )
-        assert (estimate["method"] == "exact") == (claim["risk"] != "contrastive")
-        nats = claim["divergence"] - math.log(claim["theorem_delta"])
-        bound = (1 - math.exp(-lam * risk - nats / claim["m"])) / (1 - math.exp(-lam))
-        assert 0 < claim["bound"] - claim["offset"] - bound < 1e-9
+        assert (claim["estimate"]["method"] == "exact") == (claim["risk"] != "contrastive")
+        gammas, weights = (np.array(claim["parameters"][key]) for key in ("gammas", "weights"))
+        means = np.array([statistic["mean"] for statistic in claim["statistics"]])
+        if n := claim["estimate"]["n"]:
+            variances = np.array([statistic["variance"] for statistic in claim["statistics"]])
+            log = math.log(2 * (len(gammas) + 1) / claim["estimate_delta"])
+            means += np.sqrt(2 * variances * log / n) + 7 * log / (3 * (n - 1))
+        psi, risk = -np.log1p(-gammas) * means, claim["bound"] - claim["offset"]
+        wealth = special.logsumexp(-claim["m"] * (np.log1p(-gammas * risk) + psi), b=weights)
+        assert 0 < wealth - claim["divergence"] + math.log(claim["theorem_delta"]) < 1e-6
 
 
 def test_the_exported_network_is_the_rounded_draw_whose_ratio_is_paid(dataset):
-    result = run(dataset, {"prior.name": "random", "posterior.steps": 500})
+    result = run(dataset, {"prior.name": "random", "posterior.steps": 500, "theorem": "kl"})
     trained, ratio = result.trained, 0
     for name, w in trained.draw.items():
         assert w.dtype == np.float64
@@ -199,7 +197,9 @@ def test_holdout_exports_the_prior(dataset, result):
     np.testing.assert_equal(holdout.trained.network, result.trained.prior_network)
     assert len(holdout.certificate.claims) == 4
     for claim in holdout.certificate.claims:
-        assert (claim.subject, claim.theorem, claim.divergence) == ("network", "holdout", 0)
+        theorem = "binomial" if claim.risk.startswith("top") else "betting"
+        assert (claim.subject, claim.theorem, claim.divergence) == ("network", theorem, 0)
+        assert result.certificate.claim(claim.risk).holdout.theorem == theorem
         assert holdout.metrics["test"][claim.risk] < claim.bound
         assert claim.empirical == result.certificate.claim(claim.risk).holdout.empirical
     assert sum(claim.delta for claim in holdout.certificate.claims) <= 0.05

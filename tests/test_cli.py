@@ -54,8 +54,9 @@ def test_the_bare_command_certifies_the_digits(monkeypatch):
     (folder,) = Path("runs").iterdir()
     claims = {(c["subject"], c["risk"]): c for c in certificate_of(folder)["claims"]}
     test = json.loads((folder / "metrics.json").read_text())["test"]
-    assert test["contrastive"] < claims["network", "contrastive"]["bound"] <= 0.22
-    assert test["top1"] < claims["network", "top1"]["bound"] <= 0.10
+    assert test["contrastive"] < claims["network", "contrastive"]["bound"] <= 0.09
+    assert test["top1"] < claims["network", "top1"]["bound"] <= 0.055
+    assert claims["network", "top1"]["bound"] - claims["network", "top1"]["empirical"] <= 0.028
     assert "With 95% confidence, on new images" in done.stdout
     assert " ".join(done.stdout.split()).count("% of the time.") == 5
     assert re.search(r"training the posterior: .* loss .* KL .* bound", done.stderr)
@@ -127,7 +128,10 @@ def test_certify_changes_only_delta(moved):
     assert sum(claim["delta"] for claim in stricter["claims"]) <= stricter["delta"] == 0.01
     for old, new in zip(certificate_of(moved)["claims"], stricter["claims"], strict=True):
         assert new["bound"] > old["bound"]
-        assert all(new[key] == old[key] for key in ("estimate", "divergence", "m", "lam"))
+        assert all(
+            new[key] == old[key]
+            for key in ("estimate", "statistics", "divergence", "m", "parameters")
+        )
     assert "takes only" in refusal(["certify", f"run={moved}", "seed=2"])
     assert "delta must be" in refusal(["certify", f"run={moved}", "delta=small"])
 
@@ -185,6 +189,9 @@ def test_a_diverged_run_has_a_checkpoint_and_no_certificate(blobs_file):
         ("+prior.rate=1", "no setting 'prior.rate'"),
         ("data=mnist", "data must be one of arrays, auslan"),
         ("scope=all", "one of unseen, pool"),
+        ("claims=[top2]", "each of claims must be one of contrastive, avg2, top1, top5"),
+        ("scope=pool theorem=betting", "needs scope=unseen"),
+        ("scope=pool claims=top1", "nothing to certify. No TOP-1 claim"),
         ("theorem=holdout", "theorem must be one of"),
         ("prior=leaned", "prior must be one of"),
         ("loss.margin=1", "loss._target_ must name"),

@@ -2,7 +2,7 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pytest
@@ -63,6 +63,41 @@ def test_the_settings_name_the_theorem_that_the_claims_use(each, settings, theor
     config, division = settled(from_arrays(*blobs(each=each)), settings | {"scope": "pool"})
     plan = make_plan(terms_for(config), division.sample, {})
     assert {config.theorem, *(claim.theorem.name for claim in plan.claims)} == {theorem}
+
+
+def test_the_named_claims_alone_share_delta():
+    terms = Terms(0.05, "betting", claims=("top1", "top5"))
+    plan = make_plan(terms, sample_of([50] * 3), {})
+    assert [(claim.risk.name, claim.parts) for claim in plan.claims] == [("top1", WHOLE)]
+    assert [note.id for note in plan.dropped] == ["too-few-classes"]
+    plan = make_plan(replace(terms, claims=("contrastive",)), sample_of([50] * 3), {})
+    assert [claim.subject for claim in plan.claims] == [Subject.POSTERIOR, Subject.DRAW]
+    assert not plan.dropped
+
+
+@pytest.mark.parametrize(
+    ("sample", "exported", "theorems"),
+    [
+        (sample_of([90, 10]), Subject.PRIOR, ["betting", "binomial", "binomial"]),
+        (sample_of([90, 50, 10]), Subject.PRIOR, ["betting", "betting", "binomial"]),
+        (sample_of([90, 10], single_rows=False), Subject.PRIOR, ["betting"] * 3),
+        (sample_of([90, 10], rho="uniform"), Subject.PRIOR, ["betting"] * 3),  # n/m = 5
+        (sample_of([90, 10]), Subject.DRAW, ["betting"] * 4),
+    ],
+)
+def test_the_binomial_needs_a_coin_and_a_network_that_never_saw_it(sample, exported, theorems):
+    plan = make_plan(Terms(0.05, "betting", exported), sample, {})
+    assert [claim.theorem.name for claim in plan.claims] == theorems
+
+
+@pytest.mark.parametrize("forecast", [{}, {"top1": 0.0}, {"top1": 0.1}, {"top1": 0.7}])
+@pytest.mark.parametrize("risk", [0.0, 0.03, 0.1, 0.5])
+def test_a_poor_forecast_costs_the_mixture_only_a_few_nats(forecast, risk):
+    terms = Terms(0.05, "betting", claims=("top1",))
+    (claim,) = make_plan(terms, sample_of([500, 500]), forecast).claims
+    bound, nats = claim.theorem.foresee(risk, 0, 1000, 0.05), 1 if risk in forecast.values() else 3
+    assert bounds.holdout_bound(risk, 1000, 0.05) < bound
+    assert bound < bounds.holdout_bound(risk, 1000, 0.05 / math.exp(nats + 0.8))
 
 
 def test_chance_is_the_best_blind_guess():

@@ -16,10 +16,11 @@ from PIL import Image
 import pbcurl
 from pbcurl import bounds
 from pbcurl.cli import main
-from pbcurl.report.anatomy import advice, parts, with_more_data
+from pbcurl.data.readers.arrays import from_arrays
+from pbcurl.report.anatomy import advice, formulas, parts, with_more_data
 from pbcurl.report.tables import exports
 from pbcurl.store.folder import RunFolder
-from tests.helpers import QUICK, blobs, train_arguments
+from tests.helpers import QUICK, blobs, run, train_arguments
 
 NAMES = np.array(["<script>alert(1)</script>", "=1+1", "$a_{b$ & 50%", "猫|\\x", "\x1b[1m", "f"])
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -92,16 +93,28 @@ def test_every_kind_of_run_verifies_and_gets_a_report(tmp_path, settings, said):
     data = {"x": x, "y": y, "groups": np.arange(len(y)) % 36}
     settings = QUICK | {"prior.validation": 0, "prior.variance": "fixed"} | settings
     data["y"] = settings.pop("y", y)
-    run = pbcurl.fit(**data, verbose=False, **settings)
-    run.save(tmp_path)
+    fitted = pbcurl.fit(**data, verbose=False, **settings)
+    fitted.save(tmp_path)
     assert said in Page((tmp_path / "report.html").read_text("utf-8")).text
-    assert run.certificate is None or run.verify(**data)
+    assert fitted.certificate is None or fitted.verify(**data)
 
 
 def test_markdown_and_latex_escape_every_special_character():
     texts = exports(pd.DataFrame({"δ": NAMES[:4]}))
     assert r"\$a\_\{b\$ \& 50\%" in texts["tex"] and r"\textbar{}\textbackslash{}x" in texts["tex"]
     assert r"\<script\>" in texts["md"] and r"猫\|\\x" in texts["md"]
+
+
+@pytest.mark.parametrize("method", ["pac_bayes", "holdout"])
+def test_the_parts_of_the_new_forms_add_up_too(method):
+    settings = {"method": method, "prior.refit": False}
+    claims = run(from_arrays(*blobs()), settings).certificate.claims
+    for claim in claims:
+        sizes = parts(claim)
+        assert sum(sizes.values()) == pytest.approx(claim.bound) and min(sizes.values()) > -1e-9
+        assert claim.empirical < with_more_data(claim, 4) < claim.bound
+    assert "the betting form" in formulas(claims)[0]
+    assert ("For TOP-1, TOP-5: the exact binomial" in formulas(claims)[-1]) == (method == "holdout")
 
 
 def test_a_bounds_parts_add_up_and_more_data_lowers_it(sweep):

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 from pbcurl import bounds
 from pbcurl.cli import main
@@ -20,6 +21,7 @@ SWEEP = {
     "prior.refit": False,
     "model.norm_bound": "null",
     "temperature": 1,
+    "theorem": "catoni",
     "posterior.validation": 0.1,
 }
 
@@ -213,3 +215,15 @@ def test_a_baselines_folder_embeds_and_has_no_certificate(blobs_file, tmp_path):
     )
     assert np.load(tmp_path / "z.npy").shape == (360, 8)
     assert "baseline" in refusal(["certify", f"run={tmp_path / 'run'}"])
+
+
+def test_a_sweep_of_one_claim_is_chosen_by_it_under_the_new_forms(blobs_file, tmp_path):
+    settings = {"claims": "[top1]", "method": "pac_bayes,holdout", "prior.refit": False}
+    main([*train_arguments(blobs_file, tmp_path, settings), "-m"])
+    selection = select(tmp_path)
+    assert (selection["risk"], selection["certified"]) == ("top1", True)
+    (claim,) = selection["best"]["certificate"]["claims"]
+    assert (selection["best"]["method"], claim["theorem"]) == ("holdout", "binomial")
+    limit = stats.beta.isf(0.05 / 2, 180 * claim["empirical"] + 1, 180 * (1 - claim["empirical"]))
+    assert claim["bound"] == pytest.approx(limit)
+    main(["verify", f"run={tmp_path}"])

@@ -55,7 +55,11 @@ def test_groups_without_labels_get_the_group_law_and_count_as_units(rng):
 
 
 def test_the_augmentation_claim_is_about_fresh_views(rng):
-    settings = AS_THEY_ARE | {"augment.noise": 1.0, "augment.mask": 0}
+    settings = AS_THEY_ARE | {
+        "augment.noise": 1.0,
+        "augment.mask": 0,
+        "monte_carlo.tuples": 400_000,
+    }
     certificate = run(from_arrays(rng.normal(size=(5000, 6))), settings).certificate
     own, other = rng.normal(size=(2, 200_000, 6))
     anchor, positives, negatives = (

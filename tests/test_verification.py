@@ -22,6 +22,7 @@ from pbcurl.store.verification import verify_run
 from tests.helpers import blobs, refusal, train_arguments
 
 FIXTURE = Path(__file__).parent / "format-1"
+BINOMIAL = {"theorem": "binomial", "parameters": {"n": 180}}
 HOLDOUT = {"theorem": "holdout", "parameters": {}}
 ON_THE_GRID = {"prior.variance": "grid", "prior.refit": False, "transfer": True}
 
@@ -104,7 +105,12 @@ def test_any_edited_number_fails_by_name(folder):
         ("run", ("plan", "claims", 2, "parts"), lambda v: 999_999, "parts of δ"),
         ("run", ("labels",), lambda v: v[::-1], "labels[0]"),
         ("run", ("plan", "claims", 5, "surrogate", "side"), lambda v: "lower", "no transfer"),
-        ("certificate", ("claims", 1, "estimate", "variance"), lambda v: 0.0, "a variance goes"),
+        ("certificate", ("claims", 1, "estimate", "variance"), lambda v: None, "a variance goes"),
+        ("certificate", ("claims", 1, "statistics", 6, "n"), lambda v: 8 * v, "n = 20000"),
+        ("certificate", ("claims", 3, "statistics"), lambda v: v[:1], "one statistic for each"),
+        ("run", ("plan", "claims", 3, "parameters", "weights", 6), lambda v: 1.0, "sum to at most"),
+        ("run", ("plan", "claims", 3), lambda v: v | BINOMIAL, "'binomial' does not apply"),
+        ("run", ("plan", "claims", 3, "yardstick", "parameters", "n"), lambda v: 900, "not apply"),
     ],
 )
 def test_a_forgery_with_fresh_hashes_fails_too(folder, name, keys, change, named):
@@ -147,7 +153,8 @@ def test_only_the_data_can_expose_a_consistent_lie(folder, blobs_file, capsys):
     assert "certificate-delta-0.01.json: claims[3] bound" in failures(folder)
     (folder.path / "certificate-delta-0.01.json").unlink()
 
-    edit(folder.path / "certificate.json", ("claims", 3, "estimate", "mean"), lambda v: v / 2)
+    keys = "claims", 3, "statistics", 6, "mean"
+    edit(folder.path / "certificate.json", keys, lambda v: v / 2)
     lie = restate(folder.read_certificate(), folder.read_plan(), 0.05)
     folder.write_json("certificate.json", lie.to_json())
     cover_up(folder)

@@ -1,4 +1,4 @@
-"""The full audit. It fails if a sound scenario is caught, or a planted fault is not.
+"""The full audit. It fails if a sound scenario is caught or loose, or a planted fault is missed.
 
 python -m experiments.audit [TEXT]     # only the scenarios whose names hold that text
 """
@@ -18,7 +18,7 @@ def main(only: str = "") -> None:
             print(name, table.round(3), sep="\n", flush=True)
             claims = {claim: row.dropna().to_dict() for claim, row in table.iterrows()}
             save("audit", {name: {"repetitions": repetitions, "claims": claims}})
-            wrong += [name] * bool(table.caught.any() != (name in FAULTY))
+            wrong += [name] * bool(table.caught.any() != (name in FAULTY) or table.loose.any())
     if wrong:
         sys.exit(f"The audit failed: {', '.join(wrong)}")
 

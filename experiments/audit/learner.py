@@ -30,27 +30,34 @@ def cells(x: np.ndarray) -> np.ndarray:
     return (x[..., DIM] * CELLS).astype(np.int64) % CELLS
 
 
-def embed(table: np.ndarray, x: np.ndarray, norm: float | None, noise=0.0) -> np.ndarray:
-    z = x[..., :DIM] + table[cells(x)] + noise
-    return z if norm is None else z * (0.999999 * norm / np.linalg.norm(z, axis=-1, keepdims=True))
+@dataclass(frozen=True)
+class TableNetwork:
+    norm: float | None
+    gated: bool  # whether a cell's weight switches its examples on, rather than moving them
+
+    def embed(self, table: np.ndarray, x: np.ndarray, noise=0.0) -> np.ndarray:
+        weights = table[cells(x)] + noise
+        z = x[..., :DIM] if self.gated else x[..., :DIM] + weights
+        if self.norm:
+            z = z * (0.999999 * self.norm / np.linalg.norm(z, axis=-1, keepdims=True))
+        return z * (weights[..., :1] > 0) if self.gated else z
+
+    def embed_drawn(self, posterior: Gaussian, x: np.ndarray, rng) -> np.ndarray:
+        """Each `x[i]` by a network of its own. Only the cells that it reads are drawn."""
+        read, place = np.unique(np.arange(len(x))[:, None] * CELLS + cells(x), return_inverse=True)
+        noise = rng.standard_normal((len(read), DIM), np.float32)[place.reshape(x.shape[:2])]
+        return self.embed(posterior.mean["table"], x, np.exp(posterior.log_std["table"]) * noise)
 
 
-def embed_drawn(posterior: Gaussian, x: np.ndarray, norm: float | None, rng) -> np.ndarray:
-    """Each `x[i]` by a network of its own. Only the rows of the table that it reads are drawn."""
-    read, place = np.unique(np.arange(len(x))[:, None] * CELLS + cells(x), return_inverse=True)
-    noise = rng.standard_normal((len(read), DIM), np.float32)[place.reshape(x.shape[:2])]
-    return embed(posterior.mean["table"], x, norm, np.exp(posterior.log_std["table"]) * noise)
-
-
-class _Embedder:
-    def __init__(self, network) -> None:
+class TableEmbedder:
+    def __init__(self, network: TableNetwork) -> None:
         self.network = network
 
     def __call__(self, weights, x, update=None):
-        return embed(weights["table"], x[:], self.network.norm)
+        return self.network.embed(weights["table"], x[:])
 
     def draws(self, frozen, posterior, keys, x):
-        return embed_drawn(posterior, x, self.network.norm, np.random.default_rng(keys.ravel()))
+        return self.network.embed_drawn(posterior, x, np.random.default_rng(keys.ravel()))
 
 
 @dataclass(frozen=True)
@@ -61,13 +68,14 @@ class Learner:
     wild: float = 0.0  # the size of the random table that the prior starts from
     # Whether it knows the noise that the seed alone gives, as a prior from another run would.
     knows_the_seeds_noise: bool = False
+    gated: bool = False  # see `TableNetwork`. Its prior then leaves every switch to chance
 
     @contextmanager
     def installed(self) -> Iterator[None]:
         replaced = {"fit_prior": self.fit_prior, "fit_posterior": self.fit_posterior}
         with (
             mock.patch.multiple(stages, PosteriorTraining=lambda *given: given, **replaced),
-            mock.patch("pbcurl.pipeline.division.Embedder", _Embedder),
+            mock.patch("pbcurl.pipeline.division.Embedder", TableEmbedder),
             mock.patch.object(ingredients.devices, "put", lambda tree: tree),
         ):
             yield
@@ -76,7 +84,8 @@ class Learner:
         """It memorises every example that it is shown."""
         x, y, rng = lesson.examples.x[:], lesson.examples.y, Stream.PRIOR.generator(lesson.seed)
         table = self.wild * rng.standard_normal((CELLS, DIM), np.float32)
-        table[cells(x)] = (1 + self.wild) * _targets(lesson.sample.law, x, y)
+        if not self.gated:
+            table[cells(x)] = (1 + self.wild) * _targets(lesson.sample.law, x, y)
         on_grid = lesson.settings.variance == "grid"
         log_std = grid_log_std(_GRID_INDEX) if on_grid else np.log(self.std)
         gaussian = layers and Gaussian({"table": table}, {"table": np.array(log_std)})
@@ -93,6 +102,8 @@ class Learner:
         if self.knows_the_seeds_noise:  # so a draw with that noise is typical of the prior
             noise = std * Stream.DRAW.generator(seed).normal(size=table.shape)[cells(x)]
             table[cells(x)] += abs(noise) * (2 * CENTRES[y] - 1) - noise
+        elif self.gated:
+            table[cells(x), 0] += self.push * std
         else:
             table[cells(x)] += self.push * std * _targets(inputs.sample.law, x, y)
         posterior = Gaussian({"table": table}, prior.gaussian.log_std)

@@ -25,6 +25,7 @@ class Population:
     memory: int = 0  # rows of a unit that are more than this far apart have independent jitter
     random_mix: bool = False  # whether the classes are drawn, in the proportions of `counts`
     spanning: bool = False  # whether each row of a unit has a class of its own
+    mislabelled: float = 0.0  # the share of units that look like the next class
 
     def sample(self, rng: np.random.Generator) -> dict[str, np.ndarray]:
         labels = np.repeat(np.arange(len(self.counts)), self.counts)
@@ -38,7 +39,12 @@ class Population:
         y = np.repeat(labels[:, None], rows, 1)
         if self.spanning:
             y = np.where(rng.random(y.shape) < 0.5, y, rng.integers(len(self.counts), size=y.shape))
-        x = CENTRES[y] + self.spread * rng.standard_normal((n, 1, DIM), np.float32)
+        looks = (
+            (y + (rng.random((n, 1)) < self.mislabelled)) % len(self.counts)
+            if self.mislabelled
+            else y
+        )
+        x = CENTRES[looks] + self.spread * rng.standard_normal((n, 1, DIM), np.float32)
         if self.jitter:
             shocks = rng.standard_normal((n, rows + 2 * self.memory, DIM), np.float32)
             smooth = uniform_filter1d(shocks, self.memory + 1, axis=1) if self.memory else shocks

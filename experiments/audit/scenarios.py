@@ -14,12 +14,35 @@ class Scenario:
     learner: Learner | None = field(default_factory=Learner)  # None for pbcurl's own training
     candidates: int = 1  # runs, of which the one with the lowest TOP-1 bound is kept
     fault: str | None = None
+    slack: float = 1.0  # the most by which a bound may exceed the truth, on average
 
 
 _HOLDOUT = {"method": "holdout"}
 _NEAR_DUPLICATES = Population((20,) * 6, rows=8, jitter=0.02)
 _WARM_STARTED = Learner(2.0, 1.0, knows_the_seeds_noise=True)
 _GROUPS = Population((150, 150), rows=4, jitter=0.5)
+_MANY_ROWS = {
+    "weak": Population((100,) * 3, rows=20, spread=0.1, jitter=0.7),
+    "strong": Population((100,) * 3, rows=20, spread=0.7, jitter=0.1),
+}
+_FORMS = {
+    "class law": {},
+    "class law, hold-out": _HOLDOUT,
+    "class law, Catoni's form": {"theorem": "catoni"},
+    "group law": {"tuples": "group"},
+    "sequence law": {"tuples": "sequence"},
+}
+_PRECISE = {
+    "monte_carlo.draws": 3000,
+    "monte_carlo.tuples_per_draw": 8,
+    "monte_carlo.tuples": 48_000,
+}
+_SWITCHED = {
+    "population": Population((400, 400), rows=2),
+    "settings": {"tuples": "group", "b": 1, "model.norm_bound": 1.0, "claims": ["contrastive"]}
+    | {"monte_carlo.draws": 8000, "monte_carlo.tuples_per_draw": 32},
+    "learner": Learner(1.0, 1.0, 0.35, gated=True),
+}
 _LONG = Population((2, 2), rows=3000, spread=0, jitter=1.5, memory=2)
 _DEPENDENT = {"scope": "dependent", "dependence.T": 4}
 _CHOICE = {"population": Population((50, 50)), "settings": _HOLDOUT | {"tuples": "none"}}
@@ -30,11 +53,24 @@ _TRAINED |= {"posterior.steps": 300, "posterior.batch": 48, "posterior.objective
 _TRAINED |= {"prior.variance": "fixed", "prior.log_std": -3, "posterior.lambda_m": 100}
 
 SOUND = {
-    "class law, Catoni's form": Scenario(),
+    "class law": Scenario(),
+    "class law, Catoni's form": Scenario(settings={"theorem": "catoni"}),
     "class law, kl form, variance on the grid": Scenario(
         settings={"theorem": "kl", "prior.variance": "grid"}
     ),
     "class law, hold-out": Scenario(settings=_HOLDOUT),
+    "class law, hold-out by Chernoff's bound": Scenario(settings=_HOLDOUT | {"theorem": "kl"}),
+    "the binomial, with classes of unequal size": Scenario(
+        Population((301, 120, 41)), _HOLDOUT | {"tuples": "none"}
+    ),
+    **{
+        f"many rows, {effect} effect of the unit, {name}": Scenario(
+            population, _PRECISE | settings, Learner(0.05, 0.0005)
+        )
+        for effect, population in _MANY_ROWS.items()
+        for name, settings in _FORMS.items()
+    },
+    "a posterior that switches its units on": Scenario(**_SWITCHED),
     "ten units a class": Scenario(Population((10, 10)), _HOLDOUT),
     "unbalanced classes": Scenario(Population((300, 40, 12))),
     "unbalanced classes, uniform ρ": Scenario(Population((300, 40, 12)), {"rho": "uniform"}),
@@ -64,8 +100,16 @@ SOUND = {
 }
 FAULTY = {
     "a prior that saw the bound split": Scenario(fault="leak"),
-    "an m that counts tuples": Scenario(settings=_HOLDOUT, fault="tuples"),
+    "an m that counts tuples": Scenario(settings=_HOLDOUT | {"theorem": "kl"}, fault="tuples"),
     "groups treated as rows": Scenario(_NEAR_DUPLICATES, fault="rows"),
     "a draw from the seed alone": Scenario(learner=_WARM_STARTED, fault="unkeyed"),
     "selection without its share of δ": Scenario(**_CHOICE, fault="unpaid"),
+    "h averaged over weights": Scenario(**_SWITCHED, fault="weights"),
+    "rows counted as units": Scenario(_MANY_ROWS["strong"], _HOLDOUT, fault="rows in m"),
+    "γ chosen after the fact": Scenario(
+        Population((20, 20), rows=10, spread=0, jitter=0.2, mislabelled=0.015),
+        _HOLDOUT | {"tuples": "none"},
+        fault="gamma",
+    ),
+    "the binomial on a drawn network": Scenario(learner=Learner(0.5, 1.0, 1.0), fault="binomial"),
 }

@@ -3,19 +3,17 @@
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
-from types import SimpleNamespace
-from unittest import mock
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from experiments.audit import populations
-from experiments.audit.learner import embed, embed_drawn
+from experiments.audit.faults import planted
+from experiments.audit.learner import TableNetwork
 from experiments.audit.populations import FRESH
 from experiments.audit.scenarios import Scenario
 from pbcurl.certify.claims import restate
-from pbcurl.certify.sample import Sample
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.learn.loop import train
 from pbcurl.models.gaussian import rounded
@@ -41,8 +39,9 @@ def audit(scenario: Scenario, repetitions: int) -> pd.DataFrame:
     trials = pd.DataFrame(row for seed in range(repetitions) for row in _trial(scenario, seed))
     table = trials.groupby("claim", sort=False)[["delta", "false", "slack"]].mean()
     table.loc["any"] = DELTA, trials.groupby("seed").false.any().mean(), np.nan
+    table["theorem"] = trials.groupby("claim").theorem.first()
     chance = stats.binom.sf(np.round(table.false * repetitions) - 1, repetitions, table.delta)
-    return table.assign(caught=chance < _SIGNIFICANCE)
+    return table.assign(caught=chance < _SIGNIFICANCE, loose=table.slack > scenario.slack)
 
 
 def _trial(scenario: Scenario, seed: int) -> list[dict]:
@@ -53,11 +52,14 @@ def _trial(scenario: Scenario, seed: int) -> list[dict]:
     with ExitStack() as stack:
         if scenario.learner:
             stack.enter_context(scenario.learner.installed())
-        _plant(stack, scenario, dataset)
+        for patch in planted(scenario.fault, dataset):
+            stack.enter_context(patch)
         for run_seed in seed * scenario.candidates + np.arange(scenario.candidates):
             config, division = settle(_COMMON | scenario.settings | {"seed": run_seed}, dataset)
-            network = SimpleNamespace(norm=config.model.norm_bound)
-            network = network if scenario.learner else network_for(config, division)
+            if scenario.learner:
+                network = TableNetwork(config.model.norm_bound, scenario.learner.gated)
+            else:
+                network = network_for(config, division)
             trainer = partial(train, checkpoints=None, monitor=Monitor())
             result = stages.run_stages(config, division, network, trainer, Monitor())
             runs.append(
@@ -72,24 +74,14 @@ def _trial(scenario: Scenario, seed: int) -> list[dict]:
             if claim.transfer
             else claim
         )
-        row = {"claim": label(claim), "delta": source.delta * paid, "false": slack < 0}
+        row = {
+            "claim": label(claim),
+            "theorem": claim.theorem,
+            "delta": source.delta * paid,
+            "false": slack < 0,
+        }
         rows.append(row | {"slack": slack, "seed": seed})
     return rows
-
-
-def _plant(stack: ExitStack, scenario: Scenario, dataset) -> None:
-    honest = stages.fit_prior
-
-    def leaky(lesson, layers):
-        return honest(replace(lesson, examples=dataset.train), layers)
-
-    patches = {
-        "leak": mock.patch.object(stages, "fit_prior", leaky),
-        "tuples": mock.patch.object(Sample, "real_m", lambda *_: _COMMON["monte_carlo.tuples"]),
-        "unkeyed": mock.patch.object(stages, "keyed", lambda seed, data_key: seed),
-    }
-    if scenario.fault in patches:
-        stack.enter_context(patches[scenario.fault])
 
 
 class _Truth:
@@ -137,11 +129,11 @@ class _Truth:
         return population.comparisons(config.tuples, self._rho, b, k, rng, view)
 
     def _embed(self, x: np.ndarray, subject: str) -> np.ndarray:
-        trained, norm = self._result.trained, self._config.model.norm_bound
+        trained, network = self._result.trained, self._result.inputs.embed.network
         if self._scenario.learner and subject == "posterior":
-            return embed_drawn(trained.posterior, x, norm, self._rng)
+            return network.embed_drawn(trained.posterior, x, self._rng)
         if self._scenario.learner:
-            return embed(trained.network["table"], x, norm)
+            return network.embed(trained.network["table"], x)
         parts = []
         for part in np.array_split(x, 100 if subject == "posterior" else 1):
             drawn = rounded(trained.posterior.draw(self._rng)) if subject == "posterior" else {}

@@ -4,7 +4,9 @@ Every bound is rounded upward, and a NaN ingredient raises `ValueError`.
 `docs/certificates.md` states each theorem with its assumptions.
 """
 
+from pbcurl.bounds.betting import betting_bound
 from pbcurl.bounds.binary_kl import binary_kl, kl_inverse
+from pbcurl.bounds.binomial import binomial_bound
 from pbcurl.bounds.divergence import gaussian_kl, gaussian_log_chi2, gaussian_log_ratio
 from pbcurl.bounds.monte_carlo import bernstein_mean_bound, kl_mean_bound
 from pbcurl.bounds.pac_bayes import (
@@ -32,7 +34,9 @@ __all__ = [
     "bao_upper",
     "bernstein_mean_bound",
     "best_catoni_lambda",
+    "betting_bound",
     "binary_kl",
+    "binomial_bound",
     "catoni_bound",
     "chi2_bound",
     "collision_term",

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 
 from pbcurl.certify.estimate import Method
 from pbcurl.certify.ledger import WHOLE, apportion
-from pbcurl.certify.risks import MEASURED, risks_for
+from pbcurl.certify.risks import MEASURED, PRIMARY, risks_for
 from pbcurl.certify.risks.base import Risk, Sampling
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.terms import Subject, Terms
@@ -58,16 +58,19 @@ class PlannedClaim:
     @property
     def sampling(self) -> Sampling:
         sizes = self.terms.sizes
-        if self.subject is Subject.POSTERIOR:
-            return Sampling(sizes.draws, sizes.tuples_per_draw)
-        return self.risk.sampling(self.sample, sizes)
+        sampling = self.risk.sampling(self.sample, sizes, self.theorem.averages)
+        if self.subject is not Subject.POSTERIOR:
+            return sampling
+        repeats = min(sampling.repeats, sizes.tuples_per_draw)
+        return Sampling(sizes.draws, sizes.tuples_per_draw // repeats, repeats, sampling.anchors)
 
     @property
     def method(self) -> Method:
         """Its Monte Carlo correction."""
         if self.sampling.draws is None:
             return "exact"
-        return "bernstein" if self.subject is Subject.POSTERIOR else "kl"
+        averaged = self.subject is Subject.POSTERIOR or self.theorem.averages
+        return "bernstein" if averaged and self.sampling.draws > 1 else "kl"
 
     @property
     def comparison(self) -> "PlannedClaim | None":
@@ -106,7 +109,9 @@ def make_plan(terms: Terms, sample: Sample, forecast: Mapping[str, float]) -> Pl
         expected = forecast.get(risk.name, risk.blind_guess(risk.chance(sample) or 0.0))
         nats = terms.nats + terms.nats_per_draw * sample.real_m(risk.t(sample))
         nats = 0.0 if subject is Subject.PRIOR else nats
-        return Outlook(risk, sample, expected - risk.offset(sample), nats, delta)
+        return Outlook(
+            risk, sample, expected - risk.offset(sample), risk.name not in forecast, nats, delta
+        )
 
     claims, weights = [], []
     for risk, subject in wanted:
@@ -120,7 +125,7 @@ def make_plan(terms: Terms, sample: Sample, forecast: Mapping[str, float]) -> Pl
             alone = outlook(risk, Subject.PRIOR, terms.delta)
             claim = replace(claim, yardstick=_choose(terms.theorem, Subject.PRIOR, alone))
         claims.append(claim)
-        weights += _prices(claim, foreseen.guess(claim.m))
+        weights += _prices(claim, foreseen)
 
     # The sum of the bounds is least when each share is in proportion to its price of a nat.
     parts = iter(apportion(weights))
@@ -135,10 +140,17 @@ def make_plan(terms: Terms, sample: Sample, forecast: Mapping[str, float]) -> Pl
 def claimable(terms: Terms, sample: Sample) -> tuple[list[Risk], list[Note]]:
     """The risks that these terms and this data allow claims on, and why others are absent."""
     risks = [risk for risk in risks_for(sample, terms.transfer) if risk.in_scope(sample)]
-    dropped = [note for risk in risks if (note := risk.obstacle(sample))]
+    dropped = [
+        Note(f"No {PRIMARY[name]} claim: this scope, law and data have no such risk.", "no-risk")
+        for name in terms.claims
+        if all(risk.name != name for risk in risks)
+    ]
+    if terms.claims:
+        risks = [risk for risk in risks if risk.name in terms.claims or not risk.primary]
+    dropped += [note for risk in risks if (note := risk.obstacle(sample))]
     dropped += [note for kind in MEASURED for note in kind.remarks(sample, terms.transfer)]
     risks = [risk for risk in risks if not risk.obstacle(sample)]
-    if not risks:
+    if not any(risk.primary for risk in risks):  # the others only add to those
         raise DataError(" ".join(["there is nothing to certify.", *dropped[:1]]))
     return risks, dropped
 
@@ -146,14 +158,15 @@ def claimable(terms: Terms, sample: Sample) -> tuple[list[Risk], list[Note]]:
 def _choose(asked: str, subject: Subject, outlook: Outlook) -> Theorem | None:
     """The first theorem of the family that suits this claim and is true of it."""
     kinds = (THEOREMS[name] for name in THEOREMS[asked].family)
-    theorems = (kind.prepare(outlook) for kind in kinds if kind.suits(outlook))
-    return next((t for t in theorems if t.applies(outlook.risk, subject, outlook.sample)), None)
+    theorems = (kind.prepare(outlook) for kind in kinds)
+    true = (t for t in theorems if t.applies(outlook.risk, subject, outlook.sample))
+    return next((theorem for theorem in true if theorem.suits(outlook)), None)
 
 
-def _prices(claim: PlannedClaim, guess: float) -> list[float]:
+def _prices(claim: PlannedClaim, outlook: Outlook) -> list[float]:
     """Of a nat in the theorem, and in the Monte Carlo correction if there is one."""
-    prices = [claim.theorem.price(guess, claim.m, claim.terms.delta)]
+    prices = [claim.theorem.price(outlook, claim.m)]
     if draws := claim.sampling.draws:
-        prices.append(price_of_a_nat(guess, draws * claim.sampling.per_draw))
+        prices.append(price_of_a_nat(outlook.guess(claim.m), draws * claim.sampling.per_draw))
     major = claim.risk.primary and claim.subject is not Subject.POSTERIOR
     return prices if major else [_MINOR * price for price in prices]

@@ -34,6 +34,7 @@ class Terms:
     theorem: str
     exported: Subject = Subject.DRAW
     sizes: MonteCarloConfig = field(default_factory=MonteCarloConfig)
+    claims: tuple[str, ...] = ()  # the primary risks to claim, by name. By default, all
     transfer: Transfer | None = None
     # The divergence to expect, as so many nats and so many more for each of the m draws.
     nats: float = 1.0

@@ -33,6 +33,7 @@ Common settings of train
   out=RUN            the run's folder (default: a new one in runs/). The same
                      command resumes it, or does nothing if it is finished
   delta=0.05         the chance that any claim of the certificate is false
+  claims=[top1]      these risks alone share delta: contrastive, avg2, top1, top5
   seed=0             drives everything but the split
   scope=unseen       claims about new data; pool is the paper's, about new tuples
                      of the training examples
@@ -47,4 +48,5 @@ Common settings of train
   prior.steps, prior.lr, posterior.steps, posterior.lr
 
 `pbcurl train --cfg job` lists every setting, and docs/configuration.md explains each.
-Choose settings before you see a bound: one that was tuned against is no longer valid."""
+Choose settings before you see a bound: one that was tuned against is no longer valid.
+Changing split_seed, setting rho=population or editing the data deals the split anew."""

@@ -8,7 +8,7 @@ from pbcurl.config.parse import convert
 from pbcurl.errors import ConfigError
 from pbcurl.report.selection import print_selection, write_selection
 from pbcurl.settings import Delta
-from pbcurl.store.selection import CRITERIA, select
+from pbcurl.store.selection import CRITERIA, default_risk, select
 
 _CHOICES = {"by": CRITERIA, "risk": tuple(PRIMARY), "subject": ("network", "posterior")}
 
@@ -17,7 +17,8 @@ def select_command(arguments: list[str]) -> None:
     settings = parse_arguments("select", arguments, ["runs"], [*_CHOICES, "delta"])
     path = Path(settings.pop("runs")).expanduser()
     for key, choices in _CHOICES.items():
-        if settings.setdefault(key, choices[0]) not in choices:
+        default = default_risk(path) if key == "risk" else choices[0]
+        if settings.setdefault(key, default) not in choices:
             raise ConfigError(f"{key} must be one of {', '.join(choices)}, not {settings[key]!r}.")
     settings["delta"] = convert("delta", settings.get("delta"), Delta | None)
     selection = select(path, **settings)

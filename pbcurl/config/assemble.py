@@ -21,6 +21,7 @@ def terms_for(config: Config) -> Terms:
         config.theorem,
         Subject.PRIOR if config.method == "holdout" else Subject.DRAW,
         config.monte_carlo,
+        config.claims,
         Transfer(loss, config.k, config.model.norm_bound) if config.transfer else None,
         nats,
         LEARNERS[prior.name].nats_per_draw,

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from itertools import chain
 
 from pbcurl.bounds import grid_index, grid_log_std
+from pbcurl.certify.risks import PRIMARY
 from pbcurl.certify.scopes import SCOPES
 from pbcurl.certify.terms import Subject
 from pbcurl.certify.theorems import THEOREMS
@@ -167,8 +168,11 @@ def _of_claims(config: Config) -> Iterator[str]:
     subjects = {subject for name in theorem.family for subject in THEOREMS[name].subjects}
     if config.method == "holdout" and Subject.PRIOR not in subjects:
         yield f"theorem={theorem.name} bounds a posterior, and method=holdout has none."
-    if config.transfer and config.is_baseline:
-        yield "transfer=true adds claims to a certificate, and a baseline has none."
+    for name in config.claims:
+        if name not in PRIMARY:
+            yield f"each of claims must be one of {', '.join(PRIMARY)}, not {name!r}."
+    if (config.transfer or config.claims) and config.is_baseline:
+        yield "claims and transfer=true shape a certificate, and a baseline has none."
 
 
 def _with_labels(config: Config, data: DataProfile) -> Iterator[str]:

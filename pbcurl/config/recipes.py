@@ -67,7 +67,13 @@ _IMAGE_VIEWS: Settings = {
 }
 _DATA: dict[tuple[str, str, str], Settings] = {
     ("digits", "mlp", "class"): {"augment.noise": 0.6},
-    ("auslan", "mlp", "class"): {"augment.noise": 0.0, "augment.offset": 1.7, "prior.batch": 384},
+    ("auslan", "mlp", "class"): {
+        "augment.noise": 0.0,
+        "augment.offset": 1.3,
+        "temperature": 0.08,
+        "prior.lr": 0.006,
+        "prior.batch": 384,
+    },
     ("auslan", "mlp", "sequence"): {"augment.noise": 0.0},
     ("cifar100", "cnn", "class"): {
         "model.prototypes": True,

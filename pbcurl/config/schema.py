@@ -19,6 +19,7 @@ from pbcurl.settings import (
     Function,
     ModelConfig,
     MonteCarloConfig,
+    Name,
     Natural,
     Positive,
     PosteriorConfig,
@@ -44,7 +45,8 @@ class Config:
     delta: Delta = 0.05
     scope: str = "unseen"
     method: Literal["pac_bayes", "holdout", "contrastive", "supervised"] = "pac_bayes"
-    theorem: str = "catoni"
+    theorem: str = "betting"
+    claims: tuple[Name, ...] = ()
     tuples: str = "class"
     b: Count = 2
     rho: Literal["shares", "uniform", "population"] = "shares"

@@ -48,6 +48,11 @@ class Law(ABC):
         return 1
 
     @property
+    def anchors(self) -> int:
+        """How many of a tuple's first members are alike, so that any could be its anchor."""
+        return 1 + self.b
+
+    @property
     def floor(self) -> float:
         """The part of the risk that is known exactly, and that no network escapes."""
         return 0.0
@@ -72,13 +77,14 @@ class Law(ABC):
         """(n, b) rows of a negative block, from (n, sides[1]) chosen units."""
         return units.random_rows(chosen, rng)
 
-    def sample(self, units: Units, n: int, rng: np.random.Generator) -> Tuples:
+    def sample(self, units: Units, n: int, rng: np.random.Generator, repeats: int = 1) -> Tuples:
         """`n` independent comparisons, each from `t` distinct units.
 
         The classes are drawn first and kept, even when equal: redrawing would bias the risk low.
+        Each comparison gives `repeats` tuples in a row, with the same units and fresh rows of them.
         """
         positive, negative = self.classes.draw(rng, 2, n)
-        return self._fill(units, positive, negative, rng)
+        return self._fill(units, positive, negative, rng, repeats)
 
     def sample_pool(self, units: Units, n: int, k: int, rng: np.random.Generator) -> Tuples:
         """`n` independent tuples with `k` negative blocks, their units drawn with replacement."""
@@ -91,16 +97,25 @@ class Law(ABC):
         return Tuples(rows, labels[:, 1:] == labels[:, :1])
 
     def _fill(
-        self, units: Units, positive: np.ndarray, negative: np.ndarray, rng: np.random.Generator
+        self,
+        units: Units,
+        positive: np.ndarray,
+        negative: np.ndarray,
+        rng: np.random.Generator,
+        repeats: int = 1,
     ) -> Tuples:
         same, cut = positive == negative, self.sides[0]
         head = distinct(units.counts[positive], cut, rng)
         tail = distinct(units.counts[negative], self.sides[1], rng)
         together = distinct(units.counts[positive[same]], self.t, rng)
         head[same], tail[same] = together[:, :cut], together[:, cut:]
-        positives = self.positives(units, units.first_unit[positive, None] + head, rng)
-        negatives = self.negatives(units, units.first_unit[negative, None] + tail, rng)
-        return Tuples(np.hstack([positives, negatives]), same[:, None])
+        head, tail = (
+            head + units.first_unit[positive, None],
+            tail + units.first_unit[negative, None],
+        )
+        positives = self.positives(units, head.repeat(repeats, 0), rng)
+        negatives = self.negatives(units, tail.repeat(repeats, 0), rng)
+        return Tuples(np.hstack([positives, negatives]), same.repeat(repeats)[:, None])
 
 
 class ClassLaw(Law):
@@ -160,6 +175,10 @@ class SequenceLaw(Law):
     @property
     def sides(self) -> tuple[int, int]:
         return 1, self.b
+
+    @property
+    def anchors(self) -> int:
+        return 1
 
     @property
     def fewest_rows(self) -> int:

@@ -52,8 +52,9 @@ def bound_objective(risk: jax.Array, complexity: jax.Array, aim: Aim) -> jax.Arr
     its best λ, so by the envelope theorem it has the same gradient at that λ. In these units one
     learning rate suits any m, and the gradient survives where the bound itself is flat at 1.
     """
-    best = _best_lambda(*jax.lax.stop_gradient((risk, (complexity + aim.confidence) / aim.m)))
-    return jnp.where(aim.lam > 0, aim.lam, best) * aim.m * risk + complexity
+    m = aim.m / aim.spread  # a loss that varies less than a coin is worth more coins
+    best = _best_lambda(*jax.lax.stop_gradient((risk, (complexity + aim.confidence) / m)))
+    return jnp.where(aim.lam > 0, aim.lam, best) * m * risk + complexity
 
 
 def _best_lambda(risk: jax.Array, epsilon: jax.Array) -> jax.Array:

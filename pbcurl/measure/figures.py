@@ -57,7 +57,9 @@ def untrained_risk(plan: Plan, inputs: Inputs, seed: int) -> Figures:
     if sample.law.on_labels or first.risk.uses_classifier:
         return {}
     evidence = inputs.evidence(inputs.embed.network.initial, inputs.bound)
-    losses = first.risk.losses(evidence, first.risk.sampling(sample, first.terms.sizes), seed)
+    losses = first.risk.losses(
+        evidence, first.risk.sampling(sample, first.terms.sizes, False), seed
+    )
     return {first.risk.name: first.offset + losses.estimate("exact").mean}
 
 

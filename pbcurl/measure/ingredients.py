@@ -65,18 +65,18 @@ def _posterior_losses(
     risk, sample, x, sampling = claim.risk, claim.sample, inputs.bound.compared.x, claim.sampling
     assert isinstance(risk, TupleRisk) and trained.posterior and sampling.draws
     draws, each = sampling.draws, sampling.per_draw
-    size = each * (1 + 2 * sample.law.b) * row_size(x)
+    size = each * sampling.repeats * (1 + 2 * sample.law.b) * row_size(x)
     at_once = max(1, min(draws, _DRAWS_AT_ONCE, _VALUES_AT_ONCE // size))
     posterior = Gaussian(*map(rounded, trained.posterior))
     frozen, posterior = devices.put((trained.prior_network, posterior))
     rng, values = Stream.POSTERIOR_ESTIMATE.generator(seed), []
     with monitor.task("measuring the posterior", draws) as update:
         for start in range(0, draws, at_once):
-            tuples = risk.draw(sample, inputs.bound, at_once * each, rng)
+            tuples = risk.draw(sample, inputs.bound, at_once * each, rng, sampling.repeats)
             members = x[tuples.rows.reshape(at_once, -1)]
             z = inputs.embed.draws(frozen, posterior, key_data(rng, at_once), members)
             in_z = Tuples(np.arange(tuples.rows.size).reshape(tuples.rows.shape), tuples.collision)
-            losses = risk.score(sample, z.reshape(-1, z.shape[-1]), in_z)
+            losses = risk.mean_scores(sample, z.reshape(-1, z.shape[-1]), in_z, sampling)
             values.append(losses.reshape(at_once, -1))
             update(min(draws, start + at_once), {})
     return Losses(np.concatenate(values)[:draws])

@@ -82,7 +82,7 @@ def _limits(terms: Terms, sample: Sample) -> str:
     claims, found = make_plan(terms, sample, {}).claims, {}
     for claim in [claim for claim in claims if claim.risk.name in _OUTLINED] or claims[:1]:
         best = claim.comparison or claim  # the χ² bound has no comparison
-        lowest = claim.offset + best.theorem.foresee(0.0, 0.0, best.m, terms.delta)
+        lowest = claim.offset + best.theorem.lowest(best.m, terms.delta)
         label = claim.risk.labels[claim.risk.name]
         found[label] = f"{min(lowest, 1):.3g} for {label} (m = {int(best.m):,})"
     return f"With this much data, no bound can be below {' or '.join(found.values())}."

@@ -1,5 +1,6 @@
 """Ranking a sweep's runs, and paying for the choice of the best."""
 
+import contextlib
 import math
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from pbcurl.certify.certificate import Certificate, Claim
 from pbcurl.certify.claims import restate
+from pbcurl.certify.risks import PRIMARY
 from pbcurl.certify.scopes.base import Scope
 from pbcurl.config import flatten
 from pbcurl.config.notes import doubts as known_doubts
@@ -92,6 +94,15 @@ def select(path: Path, by: str, risk: str, subject: str, delta: float | None) ->
             warnings=(*alone.warnings, *(note for note in doubts if note.id not in warned)),
         )
     return Selection(by, risk, subject, eligible + others, doubts)
+
+
+def default_risk(path: Path) -> str:
+    """The first of the risks that the runs name in `claims`, or else the contrastive one."""
+    for certificate in sorted(path.glob("*/certificate.json")):
+        with contextlib.suppress(RunError):
+            if claims := RunFolder(certificate.parent).read_config().claims:
+                return next(name for name in PRIMARY if name in claims)
+    return next(iter(PRIMARY))
 
 
 def _examine(

@@ -6,7 +6,7 @@ from typing import Any
 
 from pbcurl.certify.certificate import NOTES
 from pbcurl.store.folder import RunFolder
-from pbcurl.store.selection import Selection, select
+from pbcurl.store.selection import Selection, default_risk, select
 from pbcurl.store.sweep import UNPAID
 from pbcurl.store.verification import Verification, differences, verify_run
 
@@ -55,7 +55,7 @@ def selection_record(selection: Selection) -> dict[str, Any]:
 def select_again(path: Path) -> Selection:
     """By the stored selection's criteria, or by bound if there is none."""
     if not RunFolder(path).has(SELECTION):
-        return select(path, "bound", "contrastive", "network", None)
+        return select(path, "bound", default_risk(path), "network", None)
     stored = RunFolder(path).read_json(SELECTION)
     delta = (stored["best"]["certificate"] or {}).get("delta")
     return select(path, stored["by"], stored["risk"], stored["subject"], delta)

@@ -20,5 +20,8 @@ class Avg2(ClassifierRisk):
     def variants(cls, sample: Sample, transfer: Transfer | None) -> list[Self]:
         return [cls()] if len(sample.class_names) > 1 else []
 
+    def is_coin(self, sample: Sample) -> bool:
+        return sample.single_rows and len(sample.class_names) == 2
+
     def loss(self, rivals: np.ndarray, classes: int) -> np.ndarray:
         return rivals / (classes - 1)

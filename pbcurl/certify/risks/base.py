@@ -30,6 +30,9 @@ class Sampling(NamedTuple):
 
     draws: int | None  # independent ones, or None for an exact mean
     per_draw: int = 1  # comparisons under each draw of the weights
+    # A comparison's loss is its mean over so many picks of its units' rows, and of the anchor.
+    repeats: int = 1
+    anchors: int = 1
 
 
 class Statement(ABC):
@@ -93,6 +96,10 @@ class Risk(Statement):
     def chance(self, sample: Sample) -> float | None:
         """The risk of the best guess that ignores the example, if the sample says enough."""
 
+    def is_coin(self, sample: Sample) -> bool:
+        """Whether a unit's loss is always 0 or 1, however it is averaged."""
+        return False
+
     def blind_guess(self, chance: float) -> float:
         """A forecast, where there is no validation share to give one."""
         return chance / 2
@@ -109,8 +116,8 @@ class Risk(Statement):
     def described(self, sample: Sample) -> dict[str, Any]:
         """A claim's `law`, and any of its other fields that this risk sets."""
 
-    def sampling(self, sample: Sample, sizes: MonteCarloConfig) -> Sampling:
-        """How it is measured for one network."""
+    def sampling(self, sample: Sample, sizes: MonteCarloConfig, averaged: bool) -> Sampling:
+        """How it is measured for one network. If `averaged`, a loss may be a mean over rows."""
         return Sampling(None)
 
     @abstractmethod

@@ -21,6 +21,8 @@ from pbcurl.errors import first_few
 from pbcurl.notes import Note
 from pbcurl.settings import MonteCarloConfig
 
+_REPEATS = 8  # picks of rows for each draw of units. More of them leave fewer draws
+
 
 @dataclass(frozen=True)
 class Contrastive(TupleRisk):
@@ -61,16 +63,26 @@ class Contrastive(TupleRisk):
     def described(self, sample: Sample) -> dict[str, Any]:
         return {"law": sample.law.name, "floor": sample.law.floor}
 
-    def sampling(self, sample: Sample, sizes: MonteCarloConfig) -> Sampling:
-        return Sampling(None if sample.scope.measures_list else sizes.tuples)
+    def sampling(self, sample: Sample, sizes: MonteCarloConfig, averaged: bool) -> Sampling:
+        if sample.scope.measures_list:
+            return Sampling(None)
+        if not averaged:
+            return Sampling(sizes.tuples)
+        one_row = sample.single_rows and not sample.law.on_views
+        repeats = 1 if one_row else min(_REPEATS, sizes.tuples)
+        return Sampling(sizes.tuples // repeats, 1, repeats, sample.law.anchors)
 
-    def draw(self, sample: Sample, part: Part, n: int, rng: np.random.Generator) -> Tuples:
+    def draw(
+        self, sample: Sample, part: Part, n: int, rng: np.random.Generator, repeats: int = 1
+    ) -> Tuples:
         if sample.scope.measures_list and part.listed:
             return part.listed.sample(n, rng)
-        return sample.law.sample(part.compared.units, n, rng)
+        return sample.law.sample(part.compared.units, n, rng, repeats)
 
-    def score(self, sample: Sample, z: Embeddings, tuples: Tuples) -> Float[np.ndarray, " tuples"]:
-        return tuple_losses(z, tuples, sample.law.b, refined=self.offset(sample) > 0)
+    def score(
+        self, sample: Sample, z: Embeddings, tuples: Tuples, anchors: int = 1
+    ) -> Float[np.ndarray, " tuples"]:
+        return tuple_losses(z, tuples, sample.law.b, self.offset(sample) > 0, anchors)
 
     def figures(self, evidence: Evidence, n: int, rng: np.random.Generator) -> dict[str, float]:
         law, units = evidence.sample.law, evidence.part.compared.units
@@ -95,14 +107,14 @@ class Contrastive(TupleRisk):
 
 
 def tuple_losses(
-    z: Embeddings, tuples: Tuples, b: int, refined: bool = False
+    z: Embeddings, tuples: Tuples, b: int, refined: bool = False, anchors: int = 1
 ) -> Float[np.ndarray, " tuples"]:
     """Each tuple's share of mistaken comparisons.
 
     If `refined`, a collision scores ½ for a tie or a NaN and otherwise 0. The two blocks of a
     collision are exchangeable, so this lowers the mean by exactly τ/2.
     """
-    v = margins(z, tuples.rows, b)
+    v = margins(z, tuples.rows, b, anchors)
     mistakes = ~(v > 0)
     if refined:
         return np.where(tuples.collision, (mistakes & ~(v < 0)) / 2, mistakes).mean(1)

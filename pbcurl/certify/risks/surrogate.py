@@ -114,16 +114,21 @@ class Surrogate(SurrogateLoss, TupleRisk):
         record = SurrogateLoss(**asdict(self))
         return {"law": sample.law.name, "b": self.b, "top": self.top, "surrogate": record}
 
-    def sampling(self, sample: Sample, sizes: MonteCarloConfig) -> Sampling:
+    def sampling(self, sample: Sample, sizes: MonteCarloConfig, averaged: bool) -> Sampling:
+        """Its loss varies little as it is, so it is never averaged."""
         return Sampling(max(1, sizes.tuples // (4 * self.k)))
 
     def stream(self, seed: int) -> np.random.Generator:
         return Stream.NETWORK_ESTIMATE.generator(seed, 1 + self.b + self.k * self.b)
 
-    def draw(self, sample: Sample, part: Part, n: int, rng: np.random.Generator) -> Tuples:
+    def draw(
+        self, sample: Sample, part: Part, n: int, rng: np.random.Generator, repeats: int = 1
+    ) -> Tuples:
         return ClassLaw(self.b, sample.law.classes).sample_many(part.compared.units, n, self.k, rng)
 
-    def score(self, sample: Sample, z: Embeddings, tuples: Tuples) -> Float[np.ndarray, " tuples"]:
+    def score(
+        self, sample: Sample, z: Embeddings, tuples: Tuples, anchors: int = 1
+    ) -> Float[np.ndarray, " tuples"]:
         return self.scaled(margins(z, tuples.rows, self.b))
 
     def figures(self, evidence: Evidence, n: int, rng: np.random.Generator) -> dict[str, float]:

@@ -43,5 +43,8 @@ class TopK(ClassifierRisk):
         text = f"No TOP-{self.k} claim: it needs at least {self.k + 1} classes."
         return Note(text, "too-few-classes")
 
+    def is_coin(self, sample: Sample) -> bool:
+        return sample.single_rows
+
     def loss(self, rivals: np.ndarray, classes: int) -> np.ndarray:
         return (rivals >= self.k).astype(np.float64)

@@ -1,5 +1,8 @@
 """New units. The tuple law draws distinct units from a bound split that the prior never saw."""
 
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
 from pbcurl.certify.certificate import Claim, Population
 from pbcurl.certify.scopes.base import UNTUNED, Independence, Scope, class_weights_in_words
 from pbcurl.notes import Note
@@ -8,6 +11,7 @@ from pbcurl.notes import Note
 class Unseen(Scope):
     name = "unseen"
     provides = (Independence.DRAWS, Independence.UNITS)
+    defaults: ClassVar[Mapping[str, Any]] = {"theorem": "betting"}
 
     def assumptions(self, unit: str, stratified: bool, needs: Independence) -> list[Note]:
         alike = f"new {unit}s, class by class" if stratified else f"new {unit}s"

@@ -1,11 +1,13 @@
 """The inequalities that a claim may rest on. `bounds` has their arithmetic."""
 
 from pbcurl.certify.theorems.base import Theorem
+from pbcurl.certify.theorems.betting import Betting
+from pbcurl.certify.theorems.binomial import Binomial
 from pbcurl.certify.theorems.catoni import Catoni
 from pbcurl.certify.theorems.chi2 import Chi2
 from pbcurl.certify.theorems.holdout import HoldOutForm
 from pbcurl.certify.theorems.kl import KlForm
 from pbcurl.kinds import Kinds
 
-_KINDS: tuple[type[Theorem], ...] = (Catoni, KlForm, Chi2, HoldOutForm)
+_KINDS: tuple[type[Theorem], ...] = (Betting, Catoni, KlForm, Chi2, HoldOutForm, Binomial)
 THEOREMS = Kinds("theorem", {kind.name: kind for kind in _KINDS})

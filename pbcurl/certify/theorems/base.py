@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
+from pbcurl.bounds import holdout_bound
 from pbcurl.certify.estimate import Estimate, Losses, Method
 from pbcurl.certify.risks.base import Risk
 from pbcurl.certify.sample import Sample
@@ -21,6 +22,7 @@ class Outlook:
     risk: Risk
     sample: Sample
     forecast: float  # of the measured part of the risk
+    blind: bool  # whether that is only a guess, with no validation share behind it
     divergence: float  # the nats to expect
     delta: float
 
@@ -35,6 +37,7 @@ class Aim(NamedTuple):
     m: float
     confidence: float  # the nats that the theorem adds to the divergence
     lam: float = 0.0  # Catoni's λ, or 0 for the best one
+    spread: float = 1.0  # the variance of a loss, as a share of a coin's
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,8 @@ class Theorem(ABC):
     # Under `theorem=NAME`, each claim takes the first of these that suits it.
     # A theorem with no family is not offered by name.
     family: ClassVar[tuple[str, ...]] = ()
+    # Whether it gains if each draw's loss is averaged over its units' rows, and over its anchors.
+    averages: ClassVar[bool] = False
     divergence_name: ClassVar[str] = "kl"  # a method of `Gaussian`
 
     @classmethod
@@ -86,15 +91,19 @@ class Theorem(ABC):
         """About what it would give for that empirical risk. This certifies nothing."""
         return self.bound([risk], divergence, m, delta)
 
+    def lowest(self, m: float, delta: float) -> float:
+        """What no bound of this kind can be below, even with no mistake and no divergence."""
+        return holdout_bound(0.0, m, delta)
+
     def with_more_data(
         self, means: Sequence[float], divergence: float, m: float, delta: float, factor: float
     ) -> float:
         """The bound if m grew by that factor. This certifies nothing."""
         return self.bound(means, divergence, m * factor, delta)
 
-    def price(self, risk: float, m: float, delta: float) -> float:
+    def price(self, outlook: Outlook, m: float) -> float:
         """About how much one more nat adds to the bound."""
-        return price_of_a_nat(risk, m)
+        return price_of_a_nat(outlook.guess(m), m)
 
     def aim(self, m: float, delta: float) -> Aim:
         return Aim(m, -math.log(delta))

@@ -39,8 +39,11 @@ class Chi2(Theorem):
     def bound(self, means: Sequence[float], divergence: float, m: float, delta: float) -> float:
         return chi2_bound(means[0], divergence, int(m), delta, self.dependence)
 
-    def price(self, risk: float, m: float, delta: float) -> float:
-        return self.bound([0.0], 0.0, m, delta) / 2  # its gap grows as δ^(−1/2)
+    def lowest(self, m: float, delta: float) -> float:
+        return self.bound([0.0], 0.0, m, delta)
+
+    def price(self, outlook: Outlook, m: float) -> float:
+        return self.lowest(m, outlook.delta) / 2  # its gap grows as δ^(−1/2)
 
     def aim(self, m: float, delta: float) -> Aim:
         return Aim(m, math.log((1 + 2 * self.dependence) / 4) - math.log(delta))

@@ -93,10 +93,12 @@ def names_of(frame: pd.DataFrame) -> list[str]:
 
 def _find(source: str, names: Sequence[str], name: str, patterns: bool = False) -> list[int]:
     """By its name; failing that, ignoring case; failing that, as a pattern such as emb_*."""
-    found = [at for at, own in enumerate(names) if own == name]
-    found = found or [at for at, own in enumerate(names) if own.casefold() == name.casefold()]
+    found = [at for at, header in enumerate(names) if header == name]
+    found = found or [at for at, header in enumerate(names) if header.casefold() == name.casefold()]
     if patterns:
-        found = found or [at for at, own in enumerate(names) if fnmatch.fnmatchcase(own, name)]
+        found = found or [
+            at for at, header in enumerate(names) if fnmatch.fnmatchcase(header, name)
+        ]
     if not found:
         close = difflib.get_close_matches(name, names[:5000], n=1)
         hint = f"Did you mean {close[0]!r}? " if close else ""

@@ -57,7 +57,7 @@ def defaults(given: Mapping[str, Any], data: DataProfile) -> Json:
     if data.images and (found | given)["posterior.layers"] == "all":
         found |= table["costly_draws"]
     found |= {f"{s}.steps": None for s in ("prior", "posterior") if given.get(f"{s}.epochs")}
-    found["data.test_order"] = _test_order(given.get("data.test_share"))
+    found |= {"data.test_order": _test_order(given.get("data.test_share")), "claims": ()}
     return {key: tuple(value) if isinstance(value, list) else value for key, value in found.items()}
 
 
@@ -81,7 +81,7 @@ def _test_order(test_share: float | None) -> str:
 
 def _config(content: Json) -> Json:
     order = _test_order(content["data"]["test_share"])
-    return content | {"data": content["data"] | {"test_order": order}}
+    return content | {"data": content["data"] | {"test_order": order}, "claims": []}
 
 
 def _run(content: Json) -> Json:

@@ -1,0 +1,55 @@
+"""Mistakes that are planted in pbcurl's own code, to see that the audit catches them."""
+
+from dataclasses import replace
+from unittest import mock
+
+import numpy as np
+
+from experiments.audit.learner import TableEmbedder
+from pbcurl.certify.estimate import Estimate
+from pbcurl.certify.risks import contrastive
+from pbcurl.certify.sample import Sample
+from pbcurl.certify.terms import Subject
+from pbcurl.certify.theorems.betting import Betting
+from pbcurl.certify.theorems.binomial import Binomial
+from pbcurl.pipeline import stages
+
+
+def planted(fault: str | None, dataset) -> list:
+    """The patches that make a fault. `rows` and `unpaid` need none, since the trial makes them."""
+    fit_prior, real_m, draws = stages.fit_prior, Sample.real_m, TableEmbedder.draws
+    rows_each = len(dataset.train) / len(dataset.train.units)
+
+    def leaky(lesson, layers):
+        return fit_prior(replace(lesson, examples=dataset.train), layers)
+
+    def fresh_weights_for_each_tuple(self, frozen, posterior, keys, x):
+        z = draws(self, frozen, posterior, keys, x.reshape(-1, 3, x.shape[-1]))  # with b = 1
+        return z.reshape(*x.shape[:2], -1)
+
+    patch = mock.patch.object
+    patches = {
+        "leak": [patch(stages, "fit_prior", leaky)],
+        "tuples": [patch(Sample, "real_m", lambda *_: 8000)],
+        "unkeyed": [patch(stages, "keyed", lambda seed, data_key: seed)],
+        "weights": [
+            patch(TableEmbedder, "draws", fresh_weights_for_each_tuple),
+            patch(contrastive, "_REPEATS", 32),
+        ],
+        "rows in m": [patch(Sample, "real_m", lambda self, t: rows_each * real_m(self, t))],
+        "gamma": [mock.patch.multiple(Betting, statistics=_fitted_bet, bound=_bound_of_that_bet)],
+        "binomial": [patch(Binomial, "subjects", (Subject.PRIOR, Subject.DRAW))],
+    }
+    return patches.get(fault, [])
+
+
+def _fitted_bet(self, losses, method):
+    """Nearly the largest γ that the losses seen allow, which is above 1 if they are all small."""
+    gamma = 0.9 / max(losses.values.max(), 0.01)
+    psi = np.average(-np.log1p(-gamma * losses.values[:, 0]), weights=losses.weights)
+    return Estimate(gamma), Estimate(psi)
+
+
+def _bound_of_that_bet(self, means, divergence, m, delta):
+    _, gamma, psi = means
+    return min(1.0, -np.expm1(-psi - (divergence - np.log(delta)) / m) / gamma)

@@ -1,0 +1,85 @@
+"""The betting form, as a mixture over γ that is centred on the forecast."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Self
+
+import numpy as np
+
+from pbcurl.bounds import best_catoni_lambda, betting_bound
+from pbcurl.certify.estimate import Estimate, Losses, Method
+from pbcurl.certify.scopes.base import Independence
+from pbcurl.certify.terms import Subject
+from pbcurl.certify.theorems.base import Aim, Outlook, Theorem, price_of_a_nat
+
+# The grid, in log-odds of γ from its centre. Its weights follow a Cauchy law, whose heavy tails
+# keep the cost of a wrong forecast to a few nats.
+_GRID = np.array([-4, -3, -2, -1.4, -0.9, -0.45, 0, 0.45, 0.9, 1.4, 2, 3, 4])
+_WIDTH, _BLIND_WIDTH = 0.3, 0.9  # of that law, with a forecast and without
+_SPREAD = 0.35  # a guess at the variance of an averaged loss, as a share of a coin's
+_MIXING_NATS = 1.0  # about what the mixture costs
+
+
+@dataclass(frozen=True)
+class Betting(Theorem):
+    gammas: tuple[float, ...]
+    weights: tuple[float, ...]
+    spread: float  # the guess that centred them. It also guides training, and bounds nothing
+
+    name = "betting"
+    formula = (
+        "the betting form, the largest R with ln Σ π·exp(m·(−ln(1 − γR) − Ψ)) ≤ D + ln(1/δ), where "
+        "Ψ is the mean of −ln(1 − γ·loss)"
+    )
+    subjects = tuple(Subject)
+    needs = Independence.UNITS
+    family = ("binomial", "betting")
+    averages = True
+
+    @classmethod
+    def prepare(cls, outlook: Outlook) -> Self:
+        """A loss with less spread than a coin is worth betting on as if m were smaller."""
+        risk, sample = outlook.risk, outlook.sample
+        m, spread = cls.m(sample, risk.t(sample)), 1.0 if risk.is_coin(sample) else _SPREAD
+        nats = outlook.divergence + _MIXING_NATS
+        lam = best_catoni_lambda(_guess(outlook, m, spread), nats, m * spread, outlook.delta)
+        centre = min(max(math.log(math.expm1(lam)), -10), 3)
+        edges = np.r_[-np.inf, (_GRID[1:] + _GRID[:-1]) / 2, np.inf]
+        weights = np.diff(np.arctan(edges / (_BLIND_WIDTH if outlook.blind else _WIDTH))) / np.pi
+        gammas = 1 / (1 + np.exp(-centre - _GRID))
+        return cls(tuple(gammas.tolist()), tuple(weights.tolist()), spread)
+
+    def statistics(self, losses: Losses, method: Method) -> tuple[Estimate, ...]:
+        """Ψ for each γ, as a share of the most that it can be."""
+        return tuple(losses.estimate(method, partial(_scaled_psi, g)) for g in self.gammas)
+
+    def bound(self, means: Sequence[float], divergence: float, m: float, delta: float) -> float:
+        if len(means) != 1 + len(self.gammas):
+            raise ValueError("the betting form needs one statistic for each γ")
+        psi = -np.log1p(-np.array(self.gammas)) * means[1:]
+        return betting_bound(psi, divergence, m, delta, self.gammas, self.weights)
+
+    def foresee(self, risk: float, divergence: float, m: float, delta: float) -> float:
+        """For losses of two values, with that mean and the guessed spread."""
+        values = risk + math.sqrt(self.spread) * np.array([[-risk], [1 - risk]])
+        statistics = self.statistics(Losses(values, np.array([1 - risk, risk])), "exact")
+        return self.bound([risk, *(found.mean for found in statistics)], divergence, m, delta)
+
+    def price(self, outlook: Outlook, m: float) -> float:
+        risk = _guess(outlook, m, self.spread)
+        return math.sqrt(self.spread) * (price_of_a_nat(risk, m) - 1 / m) + 1 / m
+
+    def aim(self, m: float, delta: float) -> Aim:
+        """The mixture finds about the best γ, so training treats it as the kl form would."""
+        return Aim(m, _MIXING_NATS - math.log(delta), spread=self.spread)
+
+
+def _guess(outlook: Outlook, m: float, spread: float) -> float:
+    """A validation share is worth about a fifth of m, so no error in it says only that much."""
+    return outlook.guess(m / 5 / spread)
+
+
+def _scaled_psi(gamma: float, losses: np.ndarray) -> np.ndarray:
+    return np.log1p(-gamma * losses) / math.log1p(-gamma)
