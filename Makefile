@@ -2,13 +2,23 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench
+.PHONY: run test test-slow test-oldest lint bench
 
 run: $(VENV)/.core
 	$(BIN)/pbcurl $(ARGS)
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+
+test-slow:
+	$(MAKE) test ARGS="-m slow --dist worksteal $(ARGS)"
+
+# The tests that lean on other libraries, with the oldest version of each that is declared.
+test-oldest: $(VENV)/.dev
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)/oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[test]'
+	$(VENV)/oldest/bin/pytest -n 2 --dist loadfile $(ARGS) \
+		$(patsubst %,tests/test_%.py,api betting cli readers report tables verification)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

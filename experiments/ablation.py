@@ -32,21 +32,24 @@ STEPS = {
     "augmentation": {"augment.noise": 0, "augment.offset": 0},
     "early stopping and refit": {"prior.validation": 0},
     "a posterior over the head only": {"posterior.layers": "all"},
-    "Catoni's form: the default": {"theorem": "kl"},
+    "the betting form: the default": {"theorem": "kl"},
 }
 WEAK_PRIOR = {"prior.steps": 10, "posterior.layers": "all", "prior.jitter": 0.2}
 SIDE_ROWS = {
+    "theorem=catoni": {"theorem": "catoni"},
+    "claims=[contrastive]": {"claims": ["contrastive"]},
     "method=holdout": {"method": "holdout"},
     "prior.share=0.75": {"prior.share": 0.75},
     "a prior of 10 steps, all layers, jitter 0.2": WEAK_PRIOR,
 }
 
 # CIFAR-100 runs are long, so its rows share a short budget, and most skip the posterior.
-SHORT = {"prior.steps": 400, "method": "holdout", "loss": "logistic"}
+SHORT = {"theorem": "kl", "prior.steps": 400, "method": "holdout", "loss": "logistic"}
 PLAIN = {"augment.flip": False, "augment.shift": 0}
 CIFAR_ROWS = {
     "the paper's recipe": {
         "model.name": "paper_cnn",
+        "theorem": "kl",
         "prior.name": "random",
         "prior.share": 0.75,
         "k": 4,
@@ -77,7 +80,7 @@ def rows_for(name):
 
 
 def recomputed(result):
-    """The default run's contrastive bound without each refinement that is not a setting."""
+    """Catoni's contrastive bound without each refinement that is not a setting."""
     claim = result.certificate.claim("contrastive")
     sample, ledger, measured = (
         result.plan.claims[0].sample,
@@ -105,7 +108,7 @@ def main(root: str, *names: str) -> None:
         for label, settings in rows_for(name).items():
             result = run(common | settings, dataset)
             table[label] = {"settings": settings, "claims": claim_figures(result.certificate)}
-            if label.endswith("the default"):
+            if label == "theorem=catoni":
                 table[label]["contrastive bound with"] = recomputed(result)
             bounds = np.round([claim.bound for claim in result.certificate.claims], 3)
             print(f"{name}, {label}: {bounds}", flush=True)

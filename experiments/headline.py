@@ -1,11 +1,15 @@
 """The README's figures: each default run, from an empty cache, with a seed unused in tuning.
 
 python -m experiments.headline DATA_ROOT [digits auslan cifar100 auslan_sequence]
+python -m experiments.headline DATA_ROOT seeds
 """
 
 import sys
+from dataclasses import replace
 
-from experiments.common import claim_figures, command, machine, save
+from experiments.common import claim_figures, command, machine, run, save
+from pbcurl.config import build_config
+from pbcurl.data.readers import read_dataset
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.ownership import fresh_path
 
@@ -17,7 +21,18 @@ RUNS = {
 }
 
 
+def seeds(root: str) -> None:
+    """Each bound and its empirical risk, for several seeds."""
+    for name in "digits", "auslan":
+        settings = {"data.name": name, "data.root": root}
+        dataset = replace(read_dataset(build_config(settings).data), test=None)
+        runs = {seed: run(settings | {"seed": seed}, dataset) for seed in range(5)}
+        save("seeds", {name: {seed: claim_figures(r.certificate) for seed, r in runs.items()}})
+
+
 def main(root: str, *names: str) -> None:
+    if names == ("seeds",):
+        return seeds(root)
     for name in names or RUNS:
         folder = RunFolder(fresh_path(name))
         cost = command("train", *RUNS[name], f"data.root={root}", f"out={folder.path}")

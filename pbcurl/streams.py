@@ -34,15 +34,16 @@ class Stream(IntEnum):
         return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self.value, *path)))
 
 
-def keyed(seed: int, data_key: str | None) -> int:
-    """A seed whose streams are new to any network that was trained on other data.
+def keyed(seed: int, data_key: str | None, own: str | None = None) -> int:
+    """A seed whose streams are new to whatever an earlier run has made.
 
-    A run's weights hold its noise, so a prior that starts from them has seen that seed's streams.
-    Runs of format 1 have no key.
+    A run's weights hold its noise and its tuples, and so do its embeddings. A later run that starts
+    from either has other data, or another `own` digest of its starting weights. Runs of format 1
+    have no key.
     """
     if data_key is None:
         return seed
-    return int(hashlib.sha256(f"{seed} {data_key}".encode()).hexdigest()[:32], 16)
+    return int(hashlib.sha256(f"{seed} {data_key} {own}".encode()).hexdigest()[:32], 16)
 
 
 def key_data(generator: np.random.Generator, *shape: int) -> np.ndarray:

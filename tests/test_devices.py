@@ -101,7 +101,7 @@ def test_steps_lower_for_accelerators_and_only_training_uses_bfloat16(rng, platf
     mean = {name: network.initial[name] for name in network.parameters}
     prior = Prior(network.initial, gaussian=Gaussian(mean, dict.fromkeys(mean, np.array(-4.0))))
     lesson = lesson_for(config, division, network, None)
-    inputs = division.inputs(network, config.augment, network.initial)
+    inputs = division.inputs(network, config.augment, network.initial, 0)
     claim = make_plan(terms_for(config), division.sample, {}).claims[0]
     posterior = PosteriorTraining(config.posterior, contrast_for(config), inputs, prior, claim, 0)
 

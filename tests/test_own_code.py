@@ -175,3 +175,15 @@ def test_a_prior_from_another_runs_weights_does_not_hold_the_new_draws_noise():
     first = noise(X)
     np.testing.assert_array_equal(noise(X, x_test=X, y_test=Y), first)
     assert abs(np.corrcoef(first, noise(blobs(seed=1)[0]))[0, 1]) < 0.2
+
+
+def test_a_pool_is_new_to_another_runs_embeddings_and_to_its_weights():
+    def pool(dataset, own=None):
+        config, division = settled(dataset, {"scope": "pool"})
+        seed = division.seeds(config.seed, own).sampling
+        return division.inputs(None, config.augment, {}, seed).bound.listed.rows
+
+    first = pool(from_arrays(X, Y))
+    np.testing.assert_array_equal(pool(from_arrays(X, Y)), first)
+    for other in pool(from_arrays(2 * X, Y)), pool(from_arrays(X, Y), own="other weights"):
+        assert (other == first).mean() < 0.02

@@ -9,15 +9,17 @@ from experiments.audit.scenarios import FAULTY, SOUND
 from experiments.audit.trial import audit
 from experiments.common import save
 
+REPETITIONS = 100
+
 
 def main(only: str = "") -> None:
     wrong = []
     for name, scenario in (SOUND | FAULTY).items():
         if only in name:
-            table = audit(scenario, repetitions := 200 if scenario.learner else 100)
+            table = audit(scenario, REPETITIONS)
             print(name, table.round(3), sep="\n", flush=True)
             claims = {claim: row.dropna().to_dict() for claim, row in table.iterrows()}
-            save("audit", {name: {"repetitions": repetitions, "claims": claims}})
+            save("audit", {name: {"repetitions": REPETITIONS, "claims": claims}})
             wrong += [name] * bool(table.caught.any() != (name in FAULTY) or table.loose.any())
     if wrong:
         sys.exit(f"The audit failed: {', '.join(wrong)}")

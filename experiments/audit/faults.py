@@ -12,7 +12,7 @@ from pbcurl.certify.sample import Sample
 from pbcurl.certify.terms import Subject
 from pbcurl.certify.theorems.betting import Betting
 from pbcurl.certify.theorems.binomial import Binomial
-from pbcurl.pipeline import stages
+from pbcurl.pipeline import division, stages
 
 
 def planted(fault: str | None, dataset) -> list:
@@ -31,7 +31,7 @@ def planted(fault: str | None, dataset) -> list:
     patches = {
         "leak": [patch(stages, "fit_prior", leaky)],
         "tuples": [patch(Sample, "real_m", lambda *_: 8000)],
-        "unkeyed": [patch(stages, "keyed", lambda seed, data_key: seed)],
+        "unkeyed": [patch(division, "keyed", lambda seed, *keys: seed)],
         "weights": [
             patch(TableEmbedder, "draws", fresh_weights_for_each_tuple),
             patch(contrastive, "_REPEATS", 32),

@@ -14,7 +14,8 @@ class Scenario:
     learner: Learner | None = field(default_factory=Learner)  # None for pbcurl's own training
     candidates: int = 1  # runs, of which the one with the lowest TOP-1 bound is kept
     fault: str | None = None
-    slack: float = 1.0  # the most by which a bound may exceed the truth, on average
+    # By claim, the most by which its bound may exceed the truth on average.
+    slack: dict[str, float] = field(default_factory=dict)
 
 
 _HOLDOUT = {"method": "holdout"}
@@ -25,12 +26,19 @@ _MANY_ROWS = {
     "weak": Population((100,) * 3, rows=20, spread=0.1, jitter=0.7),
     "strong": Population((100,) * 3, rows=20, spread=0.7, jitter=0.1),
 }
+
+
+def _slack(weak: tuple[float, float], strong: tuple[float, float]) -> dict[str, dict[str, float]]:
+    limits = {"weak": weak, "strong": strong}
+    return {k: dict(zip(("contrastive", "TOP-1"), v, strict=True)) for k, v in limits.items()}
+
+
 _FORMS = {
-    "class law": {},
-    "class law, hold-out": _HOLDOUT,
-    "class law, Catoni's form": {"theorem": "catoni"},
-    "group law": {"tuples": "group"},
-    "sequence law": {"tuples": "sequence"},
+    "class law": ({}, _slack((0.16, 0.05), (0.18, 0.12))),
+    "class law, hold-out": (_HOLDOUT, _slack((0.08, 0.04), (0.13, 0.1))),
+    "class law, Catoni's form": ({"theorem": "catoni"}, _slack((0.26, 0.14), (0.22, 0.12))),
+    "group law": ({"tuples": "group"}, _slack((0.1, 0.05), (0.12, 0.12))),
+    "sequence law": ({"tuples": "sequence"}, _slack((0.13, 0.05), (0.13, 0.12))),
 }
 _PRECISE = {
     "monte_carlo.draws": 3000,
@@ -53,22 +61,22 @@ _TRAINED |= {"posterior.steps": 300, "posterior.batch": 48, "posterior.objective
 _TRAINED |= {"prior.variance": "fixed", "prior.log_std": -3, "posterior.lambda_m": 100}
 
 SOUND = {
-    "class law": Scenario(),
+    "class law": Scenario(slack={"posterior's": 0.18, "contrastive": 0.12, "TOP-1": 0.08}),
     "class law, Catoni's form": Scenario(settings={"theorem": "catoni"}),
     "class law, kl form, variance on the grid": Scenario(
         settings={"theorem": "kl", "prior.variance": "grid"}
     ),
-    "class law, hold-out": Scenario(settings=_HOLDOUT),
+    "class law, hold-out": Scenario(settings=_HOLDOUT, slack={"contrastive": 0.07, "TOP-1": 0.035}),
     "class law, hold-out by Chernoff's bound": Scenario(settings=_HOLDOUT | {"theorem": "kl"}),
     "the binomial, with classes of unequal size": Scenario(
-        Population((301, 120, 41)), _HOLDOUT | {"tuples": "none"}
+        Population((301, 120, 41)), _HOLDOUT | {"tuples": "none"}, slack={"TOP-1": 0.05}
     ),
     **{
         f"many rows, {effect} effect of the unit, {name}": Scenario(
-            population, _PRECISE | settings, Learner(0.05, 0.0005)
+            population, _PRECISE | settings, Learner(0.05, 0.0005), slack=slack[effect]
         )
         for effect, population in _MANY_ROWS.items()
-        for name, settings in _FORMS.items()
+        for name, (settings, slack) in _FORMS.items()
     },
     "a posterior that switches its units on": Scenario(**_SWITCHED),
     "ten units a class": Scenario(Population((10, 10)), _HOLDOUT),

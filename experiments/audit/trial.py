@@ -41,7 +41,8 @@ def audit(scenario: Scenario, repetitions: int) -> pd.DataFrame:
     table.loc["any"] = DELTA, trials.groupby("seed").false.any().mean(), np.nan
     table["theorem"] = trials.groupby("claim").theorem.first()
     chance = stats.binom.sf(np.round(table.false * repetitions) - 1, repetitions, table.delta)
-    return table.assign(caught=chance < _SIGNIFICANCE, loose=table.slack > scenario.slack)
+    loose = table.slack > pd.Series(scenario.slack, table.index, float)
+    return table.assign(caught=chance < _SIGNIFICANCE, loose=loose)
 
 
 def _trial(scenario: Scenario, seed: int) -> list[dict]:

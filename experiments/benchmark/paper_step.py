@@ -37,7 +37,7 @@ class PaperStep:
         self.config, network = config, network_for(config, division)
         self.prior = prior = fit_prior(lesson_for(config, division, network, None), "all")
         claim = make_plan(terms_for(config), division.sample, {}).claims[0]
-        inputs = division.inputs(network, config.augment, prior.weights)
+        inputs = division.inputs(network, config.augment, prior.weights, config.seed)
         self.training = PosteriorTraining(
             config.posterior, contrast_for(config), inputs, prior, claim, config.seed
         )

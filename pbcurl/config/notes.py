@@ -11,8 +11,7 @@ from pbcurl.notes import Note
 
 
 def assumptions(config: Config, data: Population) -> list[Note]:
-    stratified, needs = len(data.bound_units) > 1, THEOREMS[config.theorem].needs
-    stated = config.scope_rules.assumptions(data.unit, stratified, needs)
+    stated = config.scope_rules.assumptions(data, THEOREMS[config.theorem].needs)
     # Users cannot know the bound split, so they vouch for all the data.
     brought = {
         "own-model": ("your model, and the weights it came with,", config.model.name == "custom"),
@@ -20,6 +19,8 @@ def assumptions(config: Config, data: Population) -> list[Note]:
         "own-loss": ("your loss function", config.has_own_loss),
     }
     unseen = "never saw the bound split, which is a random part of this data"
+    if not config.splits_data:
+        unseen = "never saw the tuples that are measured"
     stated += [
         Note(f"You assert that {what} {unseen}.", id)
         for id, (what, applies) in brought.items()

@@ -85,6 +85,10 @@ class Dataset:
     def labelled(self) -> bool:
         return self.train.classes > 1
 
+    @property
+    def public(self) -> bool:
+        return self.salt == 0
+
     def pooled(self) -> "Dataset":
         test = self.test and replace(self.test, pooled=True)
         return replace(self, train=replace(self.train, pooled=True), test=test)

@@ -1,7 +1,8 @@
 """All that is learned before the bound split is opened.
 
 `fit_prior` is handed the prior split and any extra unlabelled rows, so the preprocessing, the
-prior, its variance and the forecasts cannot depend on the bound split.
+prior, its variance and the forecasts cannot read the bound split. (`data/extra.py` does read it, to
+take its copies out of those rows.)
 """
 
 from dataclasses import dataclass, field, replace

@@ -2,6 +2,7 @@
 
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -26,6 +27,13 @@ from pbcurl.settings import AugmentConfig
 from pbcurl.streams import Stream, keyed
 
 
+class Seeds(NamedTuple):
+    """For the randomness that the prior must not have seen."""
+
+    draw: int
+    sampling: int  # of the list of tuples, and of the views
+
+
 @dataclass(frozen=True)
 class Division:
     dataset: Dataset
@@ -34,24 +42,31 @@ class Division:
     population: Population
     extra: Extra | None  # more rows for the prior
     data_key: str | None  # for `streams.keyed`
-    sampling_seed: int  # of the list of tuples and of the views
     lists_tuples: bool
 
     @property
     def prior(self) -> Examples:
         return self.dataset.train.take(self.split.prior)
 
-    def inputs(self, network: Network, augment: AugmentConfig, weights: Weights) -> Inputs:
+    def seeds(self, seed: int, own: str | None) -> Seeds:
+        """`own` is the digest of what the user brought."""
+        fresh = keyed(seed, self.data_key, own)
+        # Nothing of an earlier run can be in a public data set and a built-in model.
+        return Seeds(fresh, seed if self.dataset.public and not own else fresh)
+
+    def inputs(
+        self, network: Network, augment: AugmentConfig, weights: Weights, seed: int
+    ) -> Inputs:
         """Every part, ready for the network. `weights` has the preprocessing, for any views."""
         train, split, law = self.dataset.train, self.split, self.sample.law
 
         def part(examples: Examples, purpose: Purpose) -> Part:
-            viewer = partial(viewed, augment, weights, self.sampling_seed, purpose)
+            viewer = partial(viewed, augment, weights, seed, purpose)
             return Part(examples, law.compared(examples, viewer))
 
         bound = part(train.take(split.bound), "bound")
         if self.lists_tuples:
-            rng = Stream.POOL.generator(self.sampling_seed)
+            rng = Stream.POOL.generator(seed)
             listed = self.sample.scope.list_tuples(law, bound.compared.units, rng)
             bound = replace(bound, listed=listed)
         validation = part(train.take(split.validation), "validation") if split.validation else None
@@ -96,18 +111,16 @@ def divide(config: Config, dataset: Dataset, with_key: bool = True) -> Division:
         tuple(measured.tolist()),
         asdict(config.augment) if law.on_views else None,
     )
-    # Unlike the fingerprint, the key ignores a test set, the order of rows and labels' spelling.
+    # Unlike the fingerprint, the key ignores a test set, and how labels are spelt or sorted.
     key = digest_of("", train.take(split.prior), train.take(split.bound)) if with_key else None
-    # Only a user's own model can start from another run's weights.
-    seed = keyed(config.seed, key if config.model.name == "custom" else None)
     split, tuples = replace(split, bound=scope.measured_units(law, split.bound)), None
-    if scope.measures_list:
-        tuples = len(scope.list_tuples(law, split.bound, Stream.POOL.generator(seed)))
+    if scope.measures_list:  # whose length is the same for any seed
+        tuples = len(scope.list_tuples(law, split.bound, Stream.POOL.generator(0)))
     mix = _class_shares(train, split.prior) if train.pooled else law.classes.rho
     sample = Sample(scope, law, measured, dataset.class_names, mix, population.single_rows, tuples)
     extra = read_extra(path, dataset, split) if (path := config.prior.unlabelled) else None
     lists_tuples = scope.measures_list or config.posterior.batches == "fixed"
-    return Division(dataset, split, sample, population, extra, key, seed, lists_tuples)
+    return Division(dataset, split, sample, population, extra, key, lists_tuples)
 
 
 def _stratified(config: Config, dataset: Dataset) -> Dataset:

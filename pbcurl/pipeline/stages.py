@@ -24,7 +24,6 @@ from pbcurl.monitor import Monitor
 from pbcurl.pipeline.division import Division
 from pbcurl.pipeline.outline import announce, stated_assumptions
 from pbcurl.pipeline.setup import contrast_for, lesson_for, posterior_settings
-from pbcurl.streams import keyed
 
 
 @dataclass(frozen=True)
@@ -39,26 +38,32 @@ class Result:
 
 
 def run_stages(
-    config: Config, division: Division, network: Network, train: Trainer, monitor: Monitor
+    config: Config,
+    division: Division,
+    network: Network,
+    train: Trainer,
+    monitor: Monitor,
+    own: str | None = None,
 ) -> Result:
+    """`own` is a digest of the model and the functions that the user brought, if any."""
     if config.is_baseline:
         return _run_baseline(config, division, network, train, monitor)
     terms, contrast, seed = terms_for(config), contrast_for(config), config.seed
-    warnings = announce(config, division, monitor)
+    seeds, warnings = division.seeds(seed, own), announce(config, division, monitor)
 
-    # The prior split alone gives the prior, and its forecasts give the plan.
+    # The prior split, and any extra rows, give the prior, and its forecasts give the plan.
     lesson = lesson_for(config, division, network, train)
     prior = fit_prior(lesson, None if config.method == "holdout" else config.posterior.layers)
     plan = make_plan(terms, division.sample, prior.forecast)
 
     # The bound split's values reach a model from here on, and not before.
-    whole = division.inputs(network, config.augment, prior.weights)
+    whole = division.inputs(network, config.augment, prior.weights, seeds.sampling)
     inputs = whole.prepared(config.posterior.layers == "head", prior.weights, monitor)
     fitted = Fitted(Trained(prior.weights), [], {})
     if prior.gaussian:
-        settings, draw_seed = posterior_settings(config), keyed(seed, division.data_key)
+        settings = posterior_settings(config)
         training = PosteriorTraining(settings, contrast, inputs, prior, plan.claims[0], seed)
-        fitted = fit_posterior(training, _validation(config, inputs), draw_seed, train)
+        fitted = fit_posterior(training, _validation(config, inputs), seeds.draw, train)
     trained, history = fitted.trained, prior.history + fitted.history
 
     # The certificate.
@@ -80,7 +85,8 @@ def run_stages(
 def _run_baseline(
     config: Config, division: Division, network: Network, train: Trainer, monitor: Monitor
 ) -> Result:
-    inputs = division.inputs(network, config.augment, network.initial)
+    sampling = division.seeds(config.seed, None).sampling
+    inputs = division.inputs(network, config.augment, network.initial, sampling)
     supervised = config.method == "supervised"
     training = BaselineTraining(
         config.posterior, contrast_for(config), inputs, supervised, config.seed

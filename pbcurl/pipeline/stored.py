@@ -68,7 +68,8 @@ def verify_with_data(
     def faults() -> Iterator[str]:
         yield from _data_faults(folder, division)
         plan, trained = folder.read_plan(), read_trained(folder)
-        whole = division.inputs(network, config.augment, trained.prior_network)
+        seeds = division.seeds(config.seed, folder.read_record().own)
+        whole = division.inputs(network, config.augment, trained.prior_network, seeds.sampling)
         inputs = whole.prepared(config.posterior.layers == "head", trained.prior_network, monitor)
         exported = inputs.evidence(trained.network, inputs.bound)
         means = folder.read_arrays("classifier")["class_means"]

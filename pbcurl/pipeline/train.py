@@ -83,7 +83,7 @@ def train(
         folder.write_json("run.json", asdict(stamped))
         folder.write_settings(nested(config))
         trainer = partial(loop.train, checkpoints=folder.checkpoints, monitor=monitor)
-        result = run_stages(config, division, network, trainer, monitor)
+        result = run_stages(config, division, network, trainer, monitor, record.own)
         if (slot or stamped.sweep_stamp) and (certificate := result.certificate):
             unpaid = replace(certificate, assumptions=(*certificate.assumptions, UNPAID))
             result = replace(result, certificate=unpaid)

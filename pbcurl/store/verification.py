@@ -141,7 +141,9 @@ def _weight_faults(folder: RunFolder, trusted: list[str]) -> Iterator[str]:
     if (config.method == "holdout") != (trained.posterior is None):
         yield f"The stored weights are not those of method={config.method}."
     if trained.posterior and trained.draw:
-        again = trained.posterior.draw(Stream.DRAW.generator(keyed(config.seed, record.data_key)))
+        again = trained.posterior.draw(
+            Stream.DRAW.generator(keyed(config.seed, record.data_key, record.own))
+        )
         wrong = [n for n, w in again.items() if not np.allclose(w, trained.draw[n], 1e-12, 1e-14)]
         if wrong and record.versions["numpy"] != np.__version__:
             trusted.append("That the draw is the seed's: this NumPy's generator gives another.")

@@ -93,7 +93,7 @@ class Scope(ABC):
         return law.mistake
 
     @abstractmethod
-    def assumptions(self, unit: str, stratified: bool, needs: Independence) -> list[Note]:
+    def assumptions(self, data: Population, needs: Independence) -> list[Note]:
         """What its claims take on trust, under a theorem with that need."""
 
     def warnings(self, data_name: str) -> list[Note]:

@@ -91,7 +91,7 @@ class Dependent(Scope):
             return law.mistake
         return "a frame's successors above far later frames of the same sequence"
 
-    def assumptions(self, unit: str, stratified: bool, needs: Independence) -> list[Note]:
+    def assumptions(self, data: Population, needs: Independence) -> list[Note]:
         apart = f"more than T = {self.dependence} places apart in their list"
         text = (
             f"You assert that {_ASSERTIONS[needs].format(apart=apart)}, that none depends on what "

@@ -25,12 +25,13 @@ class Pool(Scope):
         """The paper draws rows of a class, whatever their groups."""
         return bound.singletons() if law.on_labels and law.mistake else bound
 
-    def assumptions(self, unit: str, stratified: bool, needs: Independence) -> list[Note]:
+    def assumptions(self, data: Population, needs: Independence) -> list[Note]:
         text = (
             "Scope pool speaks only of new tuples of the training examples. It says nothing about "
             "new data, and a network that memorised its training set can score well on it."
         )
-        return [Note(text, "training-pool")]
+        untuned = "No setting was chosen in the light of an earlier result on these tuples."
+        return [Note(text, "training-pool"), Note(untuned, "untuned")]
 
     def about(self, claim: Claim, data: Population) -> str:
         return (

@@ -13,8 +13,10 @@ class Unseen(Scope):
     provides = (Independence.DRAWS, Independence.UNITS)
     defaults: ClassVar[Mapping[str, Any]] = {"theorem": "betting"}
 
-    def assumptions(self, unit: str, stratified: bool, needs: Independence) -> list[Note]:
-        alike = f"new {unit}s, class by class" if stratified else f"new {unit}s"
+    def assumptions(self, data: Population, needs: Independence) -> list[Note]:
+        unit, alike = data.unit, f"new {data.unit}s"
+        if len(data.bound_units) > 1:
+            alike += " of one class each, class by class" if data.grouped else ", class by class"
         text = (
             f"The {unit}s of the bound split are independent of one another and of everything the "
             f"prior saw, and are distributed like {alike}."
