@@ -19,6 +19,10 @@ class RunError(PbcurlError):
     """A run folder cannot be used as asked."""
 
 
+class EditedCode(RunError):
+    """A run folder was made with another model or function of the user's."""
+
+
 class TrainingDiverged(PbcurlError):
     """The loss or a weight stopped being finite."""
 

@@ -84,6 +84,7 @@ def test_a_target_may_be_a_class(write):
         ("jnp.tanh(x)", "jnp.abs(x)", False),
         ("jnp.tanh(x)", "jnp.tanh(x) * (x < 1e6)", False),
         ("maximum(0,", "maximum(0.5,", False),
+        ("+ negatives)", "+ negatives[:, :10])", False),
     ],
 )
 def test_own_code_is_known_by_what_it_computes(write, old, new, same):
@@ -129,6 +130,10 @@ def test_a_sweep_redone_with_an_edited_model_is_not_certified(write, blobs_file)
     assert certified()
     write("jnp.tanh", "jnp.abs")
     assert "another model" in refusal(words)
+    write()  # even so, whatever begins from now on may have been steered by the first bounds
+    assert Slot(Path("sweep"), read_plan(Path("sweep")).runs[0]).claim_stamp("any", {}) is None
+    Path("sweep/.started/edited").unlink()
+    write("jnp.tanh", "jnp.abs")
     for name in "01":
         shutil.rmtree(Path("sweep", name))
     assert not certified()
@@ -152,6 +157,11 @@ def test_a_loss_and_an_objective_are_swept_by_their_targets(write, blobs_file):
 def test_a_function_that_cannot_be_called_is_refused_before_training(write):
     with pytest.raises(pbcurl.PbcurlError, match=r"loss could not be called.*margin"):
         pbcurl.fit(X, Y, loss={"_target_": "mine.loss"})
+
+
+def test_a_model_that_never_trains_need_not_be_able_to():
+    model = nnx.Sequential(nnx.Linear(8, 4, rngs=nnx.Rngs(0)), nnx.Dropout(0.1, deterministic=True))
+    assert pbcurl.fit(X, Y, model=model, **AS_GIVEN).verify()
 
 
 def test_bfloat16_parameters_are_kept_in_float32():

@@ -91,6 +91,14 @@ def test_a_run_made_again_on_other_data_or_settings_is_not_the_planned_one(tmp_p
     ]
 
 
+def test_a_format_1_plan_still_knows_a_run_that_was_left_to_the_recipe(tmp_path):
+    planned = {"folder": "0", "settings": {"data.drop": "[]"}, "late": False, "stamp": "a"}
+    (tmp_path / "sweep.json").write_text(json.dumps({"format": 1, "runs": [planned]}))
+    plan = read_plan(tmp_path)
+    assert plan.find({"prior.share": "auto", "seed": 0}).stamp == "a"
+    assert plan.made_for == 1 and not plan.find({"prior.share": 0.5})
+
+
 def test_deleting_a_run_does_not_lower_k(sweep):
     before = select(sweep)["best"]["bound"]
     for name in "12":

@@ -4,6 +4,7 @@ import json
 import shutil
 import subprocess
 import sys
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import numpy as np
@@ -12,9 +13,11 @@ import pytest
 import pbcurl
 from pbcurl.certify.claims import restate
 from pbcurl.certify.ledger import Ledger
+from pbcurl.certify.theorems.holdout import HoldOutForm
 from pbcurl.cli import main
 from pbcurl.notes import Note
 from pbcurl.store.folder import RunFolder
+from pbcurl.store.formats.format2 import PlanRecord
 from pbcurl.store.manifest import write_manifest
 from pbcurl.store.selection_record import verify_selection
 from pbcurl.store.sweep import UNPAID
@@ -194,3 +197,29 @@ def test_rewording_does_not_stop_a_run_or_a_selection_from_verifying(sweep, monk
         monkeypatch.setattr(f"pbcurl.store.{module}.UNPAID", reworded)
     monkeypatch.setattr("pbcurl.store.selection.Note", lambda _, id: Note("In other words.", id))
     assert verify_run(RunFolder(FIXTURE)) and verify_selection(sweep)
+
+
+def test_a_claim_cannot_hide_behind_another_on_the_same_risk(folder):
+    plan, certificate = folder.read_plan(), folder.read_certificate()
+    honest = plan.claims[3]
+    forged = replace(honest, theorem=HoldOutForm(), parts=honest.parts - 1)
+    plan = replace(
+        plan, claims=(*plan.claims[:3], forged, replace(honest, parts=1), *plan.claims[4:])
+    )
+    claims = (*certificate.claims[:4], *certificate.claims[3:])
+    folder.write_json(
+        "certificate.json", restate(replace(certificate, claims=claims), plan, 0.05).to_json()
+    )
+    folder.write_json("run.json", asdict(replace(folder.read_record(), plan=PlanRecord.of(plan))))
+    cover_up(folder)
+    assert failures(folder) == "The theorem 'holdout' does not apply to the network top1 claim."
+
+
+def test_a_selection_needs_no_losers_weights_and_keeps_its_winners_notes(sweep, tmp_path):
+    path = shutil.copytree(sweep, tmp_path / "sweep")
+    loser = path / RunFolder(path).read_json("selection.json")["ranking"][1]["run"]
+    for weights in loser.glob("*.safetensors"):
+        weights.unlink()
+    assert verify_selection(path)
+    edit(path / "selection.json", ("best", "certificate", "assumptions", 0), lambda _: "None.")
+    assert "assumptions[0]" in verify_selection(path).failures[0]

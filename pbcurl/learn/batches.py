@@ -82,8 +82,7 @@ class InBatch(TupleBatches):
         self, law: Law, units: Units, size: int, k: int | None, generators: Generators
     ) -> None:
         self._law, self._units, self._members = law, units, 1 + law.b
-        self._groups = max(-(-size // self._members), 1 + (k or 1))
-        self._k = k or self._groups - 1
+        self._groups, self._k = batch_groups(size, law.b, k)
         self.anchors = self._groups * self._members
         super().__init__(generators, max(1, len(units) // (self._groups * law.sides[0])))
 
@@ -115,6 +114,12 @@ class InBatch(TupleBatches):
             jnp.tile(labels, self._members),
             scores.reshape(self.anchors, -1),
         )
+
+
+def batch_groups(size: int, b: int, k: int | None) -> tuple[int, int]:
+    """The groups in a batch of about `size` anchors, and the negative blocks of each anchor."""
+    groups = max(-(-size // (1 + b)), 1 + (k or 1))
+    return groups, k or groups - 1
 
 
 def _following(square: jax.Array, k: int) -> jax.Array:

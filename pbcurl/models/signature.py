@@ -27,15 +27,16 @@ def program(function: Callable[..., Any], *arguments: Any) -> bytes:
     return text.encode() + b"".join(constant.tobytes() for constant in constants)
 
 
-def network_programs(network: Network, shape: tuple[int, ...]) -> list[bytes]:
-    """What the network computes when it is certified, and while its prior trains."""
+def network_programs(network: Network, shape: tuple[int, ...], trains: bool) -> list[bytes]:
+    """What the network computes when it is certified, and while its prior trains if it does."""
     x = np.zeros((2, *shape), np.float32)
     weights = network.initial | standardisation(x)
 
     def train(weights: Weights, x: jax.Array) -> jax.Array:
         return network.train(weights, x, jax.random.key(0), lambda x: x)[0]
 
-    return [program(function, weights, x) for function in (network.together, train)]
+    functions = (network.together, train) if trains else (network.together,)
+    return [program(function, weights, x) for function in functions]
 
 
 def source_summary(function: Any) -> bytes:

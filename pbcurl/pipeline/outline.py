@@ -24,6 +24,11 @@ def outline(config: Config, division: Division) -> str:
             f"The prior also gets {len(extra.x):,} unlabelled rows. {extra.left_out:,} more match "
             "rows of the bound split, and are left out."
         )
+    if config.splits_data and len(division.split.test or ()) > len(division.split.bound):
+        lines.append(
+            "The test share comes out of the bound split, and is now the larger of the two. For "
+            "tighter bounds, lower data.test_share."
+        )
     if not config.is_baseline:
         lines.append(_limits(terms_for(config), division.sample))
     return "\n".join(lines)

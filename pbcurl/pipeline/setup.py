@@ -15,20 +15,19 @@ from pbcurl.config import Config, build_config
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.split import hold_out
 from pbcurl.errors import ConfigError
+from pbcurl.learn.batches import batch_groups
 from pbcurl.learn.loop import Trainer
 from pbcurl.learn.losses import Contrast
 from pbcurl.learn.prior import Lesson
+from pbcurl.learn.priors import LEARNERS
 from pbcurl.models import signature
 from pbcurl.models.build import build_model, build_network
 from pbcurl.models.checks import check_encoder
 from pbcurl.models.custom import resolve
 from pbcurl.models.network import Network
 from pbcurl.pipeline.division import Division, divide, profile
-from pbcurl.settings import PosteriorConfig
+from pbcurl.settings import Function, PosteriorConfig
 from pbcurl.streams import Stream
-
-_SCORES = np.zeros((2, 1), np.float32), np.zeros((2, 3), np.float32)  # a loss's arguments
-_SCALARS = (np.float32(1),) * 3  # and an objective's
 
 
 def settle(settings: Mapping[str, Any], dataset: Dataset) -> tuple[Config, Division]:
@@ -101,17 +100,27 @@ def own_digest(config: Config, division: Division, model: nnx.Module) -> str | N
 
 def computation_digest(config: Config, network: Network, shape: tuple[int, ...]) -> str | None:
     """Of what the user's model and functions compute."""
-    parts = signature.network_programs(network, shape) if config.model.name == "custom" else []
-    for key, function, arguments in (
-        ("loss", contrast_for(config).loss, _SCORES),
-        ("posterior.objective", posterior_settings(config).objective, _SCALARS),
-    ):
-        try:
-            parts += [signature.program(function, *arguments)] if callable(function) else []
-        except TypeError as error:
-            cause = str(error).partition("\n")[0]
-            raise ConfigError(f"your function for {key} could not be called: {cause}") from error
+    parts, loss, objective = [], contrast_for(config).loss, posterior_settings(config).objective
+    prior_trains = LEARNERS[config.prior.name].reads_data and config.prior.steps != 0
+    prior_trains &= not config.is_baseline
+    if config.model.name == "custom":
+        parts += signature.network_programs(network, shape, prior_trains)
+    if callable(loss):  # at the shape that training gives it
+        batch = (config.prior if prior_trains else config.posterior).batch
+        groups, k = batch_groups(batch, config.b, config.k)
+        scores = (np.zeros((groups * (1 + config.b), n), np.float32) for n in (1, k))
+        parts.append(_program("loss", loss, *scores))
+    if callable(objective):
+        parts.append(_program("posterior.objective", objective, *np.ones(3, np.float32)))
     return signature.digest(parts)
+
+
+def _program(key: str, function: Function, *arguments: Any) -> bytes:
+    try:
+        return signature.program(function, *arguments)
+    except (TypeError, ValueError) as error:
+        cause = str(error).partition("\n")[0]
+        raise ConfigError(f"your function for {key} could not be called: {cause}") from error
 
 
 def source_digests(config: Config) -> dict[str, str]:

@@ -19,6 +19,7 @@ from pbcurl import __version__, devices
 from pbcurl.config import Config, DataProfile, build_config, chosen_settings, flatten, nested
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers import read_dataset
+from pbcurl.errors import EditedCode
 from pbcurl.learn import loop
 from pbcurl.measure.diagnostics import diagnostics
 from pbcurl.measure.embedding import Embedder
@@ -38,7 +39,7 @@ from pbcurl.store.formats import format1
 from pbcurl.store.formats.format2 import PlanRecord, RunRecord
 from pbcurl.store.manifest import write_manifest
 from pbcurl.store.ownership import check_same_run, exclusively, inherited_settings
-from pbcurl.store.sweep import UNPAID, Slot
+from pbcurl.store.sweep import UNPAID, Slot, read_plan
 from pbcurl.store.weights import write_trained
 
 _ANCHORED = ("data.root", "data.path", "data.test_path", "model.weights")
@@ -74,7 +75,12 @@ def train(
     record = _record(config, division, network, model, tuple(sorted(given)))
 
     def finished() -> bool:
-        check_same_run(folder, flatten(config), record)
+        try:
+            check_same_run(folder, flatten(config), record)
+        except EditedCode:
+            if slot:
+                slot.note_edit()
+            raise
         return folder.is_finished()
 
     def fill() -> None:
@@ -112,7 +118,7 @@ def _earlier_defaults(
     """A run that has begun, or that a sweep has planned, keeps the defaults of its day."""
     if folder.has("run.json") and folder.has("config.yaml"):
         return inherited_settings(folder, given, flatten(build_config(given, data)), data)
-    if slot and slot.planned and slot.planned.made_for == 1:
+    if slot and read_plan(slot.sweep).made_for == 1:
         return format1.defaults(given, data)
     return {}
 

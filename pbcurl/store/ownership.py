@@ -11,7 +11,7 @@ from typing import Any
 import filelock
 
 from pbcurl.config import DataProfile, flatten
-from pbcurl.errors import RunError, first_few
+from pbcurl.errors import EditedCode, RunError, first_few
 from pbcurl.files import PARTIAL_SUFFIX
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.formats import format1
@@ -63,7 +63,7 @@ def check_same_run(folder: RunFolder, settings: Mapping[str, Any], record: RunRe
     comparable = all(stored.versions[name] == record.versions[name] for name in ("jax", "flax"))
     edited = comparable and stored.computation not in (None, record.computation)
     if edited or stored.own != record.own:
-        raise RunError(
+        raise EditedCode(
             f"out={path} holds a run of another model, loss or extra data. Choose a new folder."
         )
     check_same_data(folder, record.fingerprint)

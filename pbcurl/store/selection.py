@@ -10,6 +10,7 @@ from pbcurl.certify.certificate import Certificate, Claim
 from pbcurl.certify.claims import restate
 from pbcurl.certify.risks import PRIMARY
 from pbcurl.certify.scopes.base import Scope
+from pbcurl.certify.theorems import THEOREMS
 from pbcurl.config import flatten
 from pbcurl.config.notes import doubts as known_doubts
 from pbcurl.data.laws import LAWS
@@ -128,12 +129,11 @@ def _examine(
     candidate.basis = {"data": record.fingerprint[:12]}
 
     if folder.has("certificate.json"):
-        alone, trained = folder.read_certificate(), read_trained(folder)
+        alone = folder.read_certificate()
         if any(math.isnan(claim.bound) for claim in alone.claims):
             candidate.problem = "NaN bound"
             return
-        if trained.posterior and trained.prior:
-            candidate.kl = trained.posterior.kl(trained.prior)
+        candidate.kl = _kl(folder, alone)
         if any((claim.risk, claim.subject) == (risk, subject) for claim in alone.claims):
             candidate.certificate = restate(alone, folder.read_plan(), delta or alone.delta, count)
             candidate.claim = candidate.certificate.claim(risk, subject)
@@ -149,6 +149,17 @@ def _examine(
     candidate.basis |= {key: settings[key] for key in shared}
     if candidate.score is None or math.isnan(candidate.score):
         candidate.problem = "no such claim" if by == "bound" else "no validation loss"
+
+
+def _kl(folder: RunFolder, certificate: Certificate) -> float | None:
+    """From the certificate if it has it, since a loser's weights may have been deleted."""
+    first = certificate.claims[0]
+    if first.subject == "posterior" and THEOREMS[first.theorem].divergence_name == "kl":
+        return first.divergence
+    if not folder.has("posterior.safetensors"):
+        return None
+    trained = read_trained(folder)
+    return trained.posterior.kl(trained.prior) if trained.posterior and trained.prior else None
 
 
 def _defining_settings(settings: dict[str, Any], scope: Scope) -> list[str]:

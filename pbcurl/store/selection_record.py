@@ -4,14 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from pbcurl.certify.certificate import NOTES
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.selection import Selection, default_risk, select
 from pbcurl.store.sweep import UNPAID
 from pbcurl.store.verification import Verification, differences, verify_run
 
 SELECTION = "selection.json"
-_PROSE = ("purpose", "doubts", *NOTES, "format")  # and the version of the winner's certificate
+_PROSE = ("purpose", "doubts", "format")  # and the version of the winner's certificate
 
 
 def ranking_rows(selection: Selection) -> list[dict[str, Any]]:
@@ -81,6 +80,9 @@ def verify_selection(path: Path) -> Verification:
             keys = ("run", "bound", "bound_alone", "certificate")
             for record in stored, expected:
                 record |= {"ranking": None, "best": {key: record["best"][key] for key in keys}}
+        for record in stored, expected:  # the one note that the selection words for itself
+            if certificate := record["best"]["certificate"]:
+                certificate["assumptions"] = certificate["assumptions"][:-1]
         yield from differences(stored, expected, f"{SELECTION}:", _PROSE)
         if not selection.certified:
             yield " ".join(["The selection is not certified.", *selection.doubts])

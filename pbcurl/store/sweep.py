@@ -26,6 +26,7 @@ UNPAID = Note(
     "unpaid-choice",
 )
 _STARTED = ".started"  # a folder of what each run, and each `_target_`, began with
+_EDITED = "edited"
 _SWEPT_FILES = {"data.path", "model.weights", "prior.unlabelled"}
 
 
@@ -35,7 +36,6 @@ class PlannedRun:
     settings: dict[str, str]  # resolved, so that an edited preset makes another run
     late: bool
     stamp: str  # the run's own files repeat it, which tells it from another put in its place
-    made_for: int = FORMAT  # the format whose defaults fill in its other settings
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,7 @@ class SweepPlan:
 
     runs: list[PlannedRun]
     defaults: dict[str, str]  # as they were when it was made
+    made_for: int = FORMAT  # the format whose recipes fill in its runs' other settings
 
     def essential(self, settings: Mapping[str, Any]) -> dict[str, str]:
         """As text, because a planned run may have a setting that JSON cannot hold, such as NaN.
@@ -65,6 +66,11 @@ class Slot:
     sweep: Path
     planned: PlannedRun | None
 
+    def note_edit(self) -> None:
+        """Note that the user's code has changed, so that no later run is the planned one."""
+        (self.sweep / _STARTED).mkdir(exist_ok=True)
+        (self.sweep / _STARTED / _EDITED).touch()
+
     def claim_stamp(self, identity: str, sources: Mapping[str, str]) -> str | None:
         """Note that the run begins. It gets no stamp unless it is the run that was planned.
 
@@ -72,7 +78,7 @@ class Slot:
         something else. Nor is it if the source file of a `_target_`, given as a digest in
         `sources`, has been edited since the sweep first used it.
         """
-        if self.planned is None:
+        if self.planned is None or (self.sweep / _STARTED / _EDITED).exists():
             return None
         expected = {hashlib.sha256(name.encode()).hexdigest(): s for name, s in sources.items()}
         expected[self.planned.stamp] = identity
@@ -94,7 +100,7 @@ def read_plan(path: Path) -> SweepPlan:
         return _empty_plan()
     try:
         stored = sweep.read_json(PLAN)
-        return SweepPlan([PlannedRun(**entry) for entry in stored["runs"]], stored["defaults"])
+        return SweepPlan([PlannedRun(**entry) for entry in stored.pop("runs")], **stored)
     except (KeyError, TypeError) as error:
         raise RunError(f"{path / PLAN} is damaged.") from error
 
@@ -106,11 +112,11 @@ def record_plan(path: Path, launched: Iterable[Mapping[str, Any]]) -> None:
     late = (path / _STARTED).exists() or any(path.glob("*/run.json"))
     plan = read_plan(path) if late else _empty_plan()  # one that never started is void
     runs, before = plan.runs, len(plan.runs)
+    empty_lists = {key: text for key, text in plan.defaults.items() if text == "[]"}
     for settings in launched:
         if not plan.find(settings):
-            runs.append(
-                PlannedRun(str(len(runs)), plan.essential(settings), late, uuid.uuid4().hex)
-            )
+            listed = empty_lists | plan.essential(settings)  # format 1 lists those too
+            runs.append(PlannedRun(str(len(runs)), listed, late, uuid.uuid4().hex))
     if len(runs) > before:
         path.mkdir(parents=True, exist_ok=True)
         RunFolder(path).write_json(PLAN, asdict(plan))

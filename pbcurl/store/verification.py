@@ -19,7 +19,6 @@ from pbcurl.certify.terms import Subject
 from pbcurl.certify.theorems import THEOREMS
 from pbcurl.config.notes import assumptions, doubts
 from pbcurl.errors import PbcurlError, RunError, first_few
-from pbcurl.notes import Note
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import changes
 from pbcurl.store.weights import read_trained
@@ -88,15 +87,10 @@ def verify_run(folder: RunFolder) -> Verification:
     ]
     if result:  # also those that the settings call for, in case one was deleted
         config, certificate = folder.read_config(), folder.read_certificate()
-        stated = _with_missing(certificate.assumptions, assumptions(config, certificate.data))
-        warned = _with_missing(certificate.warnings, doubts(config))
-        result.trusted += [*stated, *(f"Despite the warning: {text}" for text in warned)]
+        stated = *certificate.assumptions, *assumptions(config, certificate.data)
+        warned = (f"Despite the warning: {w}" for w in (*certificate.warnings, *doubts(config)))
+        result.trusted += dict.fromkeys([*stated, *warned])
     return result
-
-
-def _with_missing(stored: tuple[Note, ...], expected: list[Note]) -> list[Note]:
-    ids = {note.id for note in stored}
-    return [*stored, *(note for note in expected if note.id not in ids and note not in stored)]
 
 
 def differences(
@@ -104,12 +98,11 @@ def differences(
 ) -> Iterator[str]:
     """Where two JSON values differ by more than rounding, but for the `ignored` keys.
 
-    Those are for words, which may change between releases. Their `ids` are always compared.
+    Those are for words, which may change between releases.
     """
     if isinstance(stored, Mapping) and isinstance(expected, Mapping):
         for key in (key for key in {**stored, **expected} if key not in ignored):
-            below = () if key == "ids" else ignored
-            yield from differences(stored.get(key), expected.get(key), f"{path} {key}", below)
+            yield from differences(stored.get(key), expected.get(key), f"{path} {key}", ignored)
     elif isinstance(stored, list | tuple) and isinstance(expected, list | tuple):
         if len(stored) != len(expected):
             yield f"{path} has {len(stored)} entries, and should have {len(expected)}."
@@ -163,7 +156,7 @@ def _claim_faults(folder: RunFolder) -> Iterator[str]:
             yield f"The prior's variance is not the grid's at grid_index {index}."
         trained = replace(trained, grid_index=index)
     measurements = Ingredients.from_certificate(plan, certificate).measurements
-    for planned in plan.measured:
+    for planned in filter(None, [*plan.claims, *(claim.comparison for claim in plan.claims)]):
         yield from _plan_faults(planned, measurements[planned.key])
     labels = folder.read_record().labels
     names = [str(int(x) if isinstance(x, float) and x % 1 == 0 else x) for x in labels]

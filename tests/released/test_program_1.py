@@ -77,8 +77,8 @@ def assert_attributes(found, stored):
     """Every key of certificate.json is an attribute, and its lists are sequences."""
     if isinstance(stored, dict):
         for key, value in stored.items():
-            if key == "views":
-                assert_holds(found.views, value)
+            if key in ("views", "parameters"):  # which are mappings
+                assert_holds(getattr(found, key), value)
             elif key in FREE:
                 assert key == "format" or hasattr(found, key)
             else:

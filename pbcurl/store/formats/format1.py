@@ -130,7 +130,7 @@ def _sweep(content: Json) -> Json:
     for name in "row_views", "image_views", "paper_objective", "costly_draws":
         adaptive |= table[name].keys()
     fixed = {key: str(value) for key, value in table["general"].items() if key not in adaptive}
-    return {"runs": [run | {"made_for": 1} for run in content["runs"]], "defaults": fixed}
+    return content | {"made_for": 1, "defaults": fixed | dict.fromkeys(adaptive, "auto")}
 
 
 def _selection(content: Json) -> Json:
