@@ -93,7 +93,9 @@ SOUND = {
         settings={"tuples": "augmentation", "augment.noise": 0.7, "augment.mask": 0}
     ),
     "scope pool": Scenario(settings={"scope": "pool"}),
-    "scope dependent, Catoni's form": Scenario(_LONG, _DEPENDENT, Learner(memorised=0.0005)),
+    "scope dependent, Catoni's form": Scenario(
+        _LONG, _DEPENDENT | {"theorem": "catoni"}, Learner(memorised=0.0005)
+    ),
     "scope dependent, kl form": Scenario(
         _LONG, _DEPENDENT | {"theorem": "kl"}, Learner(memorised=0.0005)
     ),
