@@ -1,11 +1,19 @@
 PYTHON ?= python3
 VENV ?= .venv
+SWEEP ?= runs/digits
 BIN := $(VENV)/bin
 
 .PHONY: run test test-slow test-oldest lint bench
 
+# The paper's method beside a learned prior, on the digits. With ARGS, one command of pbcurl.
 run: $(VENV)/.core
+ifdef ARGS
 	$(BIN)/pbcurl $(ARGS)
+else
+	$(BIN)/pbcurl train -m prior=random,learned out=$(SWEEP)
+	$(BIN)/pbcurl select runs=$(SWEEP)
+	$(BIN)/pbcurl report run=$(SWEEP)
+endif
 
 test: $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist loadfile --no-loadscope-reorder $(ARGS)

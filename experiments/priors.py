@@ -20,7 +20,13 @@ from pbcurl.data.readers.digits import read_digits
 PRIORS = {"random": "random", "autoencoder": "autoencoder", "pretext": "pretext"}
 PRIORS |= {"contrastive": "learned"}
 COMMON = {"data.name": "python", "seed": 1, "prior.share": 0.3, "prior.validation": 0}
-COMMON |= {"model.hidden": [128], "model.dim": 32, "posterior.steps": 500, "posterior.batch": 192}
+COMMON |= {
+    "model.name": "mlp",
+    "model.hidden": [128],
+    "model.dim": 32,
+    "posterior.steps": 500,
+    "posterior.batch": 192,
+}
 COMMON |= {"monte_carlo.draws": 1000, "monte_carlo.tuples": 100_000, "monte_carlo.test_draws": 1}
 
 

@@ -49,7 +49,7 @@ class DataConfig:
 
 @dataclass(frozen=True)
 class ModelConfig:
-    name: Literal["mlp", "cnn", "paper_mlp", "paper_cnn", "identity", "custom"] = "mlp"
+    name: Literal["mlp", "cnn", "features", "paper_mlp", "paper_cnn", "identity", "custom"] = "mlp"
     hidden: tuple[Count, ...] = (256, 256)
     dim: Count = 64
     norm_bound: Positive | None = 1.0
@@ -96,6 +96,7 @@ class PriorConfig(StageConfig):
     variance: Literal["calibrated", "grid", "fixed"] = "calibrated"
     jitter: Proper = 0.02
     log_std: LogStd = -4.0
+    zero_mean: bool = False
 
 
 @dataclass(frozen=True)

@@ -121,7 +121,7 @@ def make_plan(terms: Terms, sample: Sample, forecast: Mapping[str, float]) -> Pl
             dropped.append(Note(text, "no-such-form"))
             continue
         claim = PlannedClaim(terms, sample, risk, subject, theorem, risk.chance(sample) or 0.0)
-        if risk.primary and subject is not Subject.PRIOR:
+        if terms.yardstick and risk.primary and subject is not Subject.PRIOR:
             alone = outlook(risk, Subject.PRIOR, terms.delta)
             claim = replace(claim, yardstick=_choose(terms.theorem, Subject.PRIOR, alone))
         claims.append(claim)

@@ -36,6 +36,7 @@ class Terms:
     sizes: MonteCarloConfig = field(default_factory=MonteCarloConfig)
     claims: tuple[str, ...] = ()  # the primary risks to claim, by name. By default, all
     transfer: Transfer | None = None
+    yardstick: bool = True  # whether the prior's mean network is worth a hold-out comparison
     # The divergence to expect, as so many nats and so many more for each of the m draws.
     nats: float = 1.0
     nats_per_draw: float = 0.0

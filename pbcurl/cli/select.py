@@ -23,5 +23,5 @@ def select_command(arguments: list[str]) -> None:
     settings["delta"] = convert("delta", settings.get("delta"), Delta | None)
     selection = select(path, **settings)
     write_selection(selection, path)
-    print_selection(selection)
+    print_selection(selection, path)
     print(f"\nThe ranking is in {path / 'selection.json'} and selection.csv")

@@ -6,6 +6,7 @@ from pathlib import Path
 from pbcurl.cli.arguments import DATA_PATHS, parse_arguments
 from pbcurl.cli.process import tune_process
 from pbcurl.errors import ConfigError, RunError
+from pbcurl.report.earned import earned
 from pbcurl.report.progress import ConsoleMonitor
 from pbcurl.report.terminal import new_console, print_list, print_summary
 from pbcurl.store.folder import RunFolder
@@ -22,7 +23,7 @@ def certify_command(arguments: list[str]) -> None:
     from pbcurl.pipeline.stored import certify
 
     certificate, name = certify(folder, changes)
-    print_summary(certificate, folder.read_json("metrics.json"))
+    print_summary(certificate, folder.read_json("metrics.json"), earned(folder))
     print(f"\nThe certificate is in {folder.path / name}")
 
 

@@ -108,6 +108,7 @@ def _run(settings: dict[str, Any], overrides: list[str], slot: Slot | None = Non
     config = build_config(settings)  # refuses before JAX is imported
 
     from pbcurl.pipeline.train import train
+    from pbcurl.report.earned import earned
     from pbcurl.report.progress import ConsoleMonitor
     from pbcurl.report.terminal import print_summary
 
@@ -121,7 +122,7 @@ def _run(settings: dict[str, Any], overrides: list[str], slot: Slot | None = Non
     folder = train(settings, ConsoleMonitor(), resume, slot)
     if folder.writable:
         certificate = None if config.is_baseline else folder.read_certificate()
-        print_summary(certificate, folder.read_json("metrics.json"))
+        print_summary(certificate, folder.read_json("metrics.json"), earned(folder))
         print(f"\nThe run is in {folder.path}, with its report.html")
 
 

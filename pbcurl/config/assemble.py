@@ -23,6 +23,7 @@ def terms_for(config: Config) -> Terms:
         config.monte_carlo,
         config.claims,
         Transfer(loss, config.k, config.model.norm_bound) if config.transfer else None,
+        not prior.zero_mean,
         nats,
         LEARNERS[prior.name].nats_per_draw,
     )

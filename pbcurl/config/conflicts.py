@@ -67,6 +67,8 @@ def _of_model(config: Config) -> Iterator[str]:
         yield f"model={model.name} has no prototypes. Use model=mlp or model=cnn."
     if model.name == "cnn" and len(model.hidden) < 3:
         yield "model=cnn needs at least three widths in model.hidden."
+    if model.name == "features" and len(model.hidden) not in (1, 2):
+        yield "model=features needs model.hidden=[DIRECTIONS], or [FILTERS,DIRECTIONS] for images."
     if model.name.startswith("paper") and len(model.hidden) != 1 + (model.name == "paper_cnn"):
         yield f"model={model.name} has a fixed depth, which model.hidden does not match."
 
@@ -106,6 +108,8 @@ def _of_prior(config: Config) -> Iterator[str]:
         yield "prior.log_std has no effect without prior.variance=fixed or grid."
     if prior.jitter != _DEFAULT.prior.jitter and prior.variance != "calibrated":
         yield "prior.jitter has no effect without prior.variance=calibrated."
+    if prior.zero_mean and (learner.reads_data or prior.variance == "calibrated"):
+        yield "prior.zero_mean needs prior=random, and prior.variance=fixed or grid."
     if prior.unlabelled and not (learner.label_free and config.splits_data):
         takers = " or ".join(f"prior={name}" for name, kind in LEARNERS.items() if kind.label_free)
         yield f"prior.unlabelled needs {takers}, and a bound split."
@@ -191,6 +195,8 @@ def _with_labels(config: Config, data: DataProfile) -> Iterator[str]:
 def _with_shape(config: Config, data: DataProfile) -> Iterator[str]:
     name, augment = config.model.name, config.augment
     smallest = {"cnn": 16, "paper_cnn": 15}.get(name)
+    if name == "features" and len(config.model.hidden) > 1:
+        smallest = 16
     if smallest and (len(data.shape) != 3 or min(data.shape[:2]) < smallest):
         yield (
             f"model={name} needs images of shape (height, width, channels), at least {smallest} "

@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 from pbcurl.certify.certificate import Population
 from pbcurl.certify.theorems import THEOREMS
-from pbcurl.config.recipes import TUNED_ON
+from pbcurl.config.recipes import FEATURES_TUNED_ON, TUNED_ON
 from pbcurl.config.schema import Config
 from pbcurl.data.laws import LAWS
 from pbcurl.notes import Note
@@ -40,7 +40,8 @@ def assumptions(config: Config, data: Population) -> list[Note]:
 
 def doubts(config: Config) -> list[Note]:
     """Warnings that an assumption is known to be false. A selection with one is not certified."""
-    found, tuned_on = config.scope_rules.warnings(config.data.name), TUNED_ON.get(config.data.name)
+    shares = FEATURES_TUNED_ON if config.model.name == "features" else TUNED_ON
+    found, tuned_on = config.scope_rules.warnings(config.data.name), shares.get(config.data.name)
     if not config.splits_data or tuned_on is None:
         return found
     if config.split_seed == 0 and config.prior.share >= tuned_on and config.rho != "population":

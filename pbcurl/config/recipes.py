@@ -34,6 +34,8 @@ class DataProfile:
 
 # The share of each class, at split_seed 0, that was looked at while tuning the recipes.
 TUNED_ON = {"digits": 0.5, "auslan": 0.5, "cifar100": 0.7}
+# And for `model=features`, whose recipes were tuned on no more than this.
+FEATURES_TUNED_ON = {"digits": 0.1, "auslan": 0.125, "cifar100": 0.1}
 
 _PAPER_MODEL: Settings = {"model.norm_bound": None, "temperature": 1.0, "prior.lr": 1e-3}
 _MODELS: dict[str, Settings] = {
@@ -45,6 +47,7 @@ _MODELS: dict[str, Settings] = {
         "prior.optimizer": "muon",
         "prior.lr": 0.05,
     },
+    "features": {"model.hidden": (8,), "model.dim": 4},
     "paper_mlp": _PAPER_MODEL | {"model.hidden": (50,), "model.dim": 50},
     "paper_cnn": _PAPER_MODEL | {"model.hidden": (64, 64), "model.dim": 100},
     "identity": {
@@ -74,6 +77,8 @@ _DATA: dict[tuple[str, str, str], Settings] = {
         "prior.lr": 0.006,
         "prior.batch": 384,
     },
+    ("digits", "features", "class"): {"model.standardise": False},
+    ("auslan", "features", "class"): {"model.standardise": False},
     ("auslan", "mlp", "sequence"): {"augment.noise": 0.0},
     ("cifar100", "cnn", "class"): {
         "model.prototypes": True,
@@ -89,6 +94,12 @@ _DATA: dict[tuple[str, str, str], Settings] = {
         "prior.refit": False,
         "prior.steps": 2500,
     },
+}
+_PATCH_FEATURES: Settings = {"model.hidden": (64, 32), "model.dim": 10}
+_ZERO_MEAN_HEAD: Settings = {
+    "prior.zero_mean": True,
+    "prior.variance": "fixed",
+    "posterior.layers": "head",
 }
 _PAPER_OBJECTIVE: Settings = {"posterior.optimizer": "adam", "posterior.lr": 1e-3}
 _BASELINE: Settings = {
@@ -107,7 +118,7 @@ _COSTLY_DRAWS: Settings = {
 }
 
 _TABLES = (*_MODELS.values(), *_DATA.values(), _ROW_VIEWS, _IMAGE_VIEWS)
-_TABLES += (_PAPER_OBJECTIVE, _COSTLY_DRAWS)
+_TABLES += (_ZERO_MEAN_HEAD, _PAPER_OBJECTIVE, _COSTLY_DRAWS)
 _KINDS_DEFAULTS = [kind.defaults for kinds in (SCOPES, LEARNERS) for kind in kinds.values()]
 ADAPTIVE = frozenset({"model.name", "loss", "tuples", "theorem"}.union(*_TABLES, *_KINDS_DEFAULTS))
 _ANCHORS_PER_IMAGE = 100  # beyond this, the prior only memorises a small set of images
@@ -119,9 +130,17 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
     learner = LEARNERS[chosen.get("prior.name", PriorConfig.name)]
     images = data.images if data else name in ("cifar100", "images")
     model = "custom" if chosen.get("model._target_") else "cnn" if images else "mlp"
-    model = chosen.get("model.name", model)
     law = chosen.get("tuples") or scope.defaults.get("tuples") or _law(chosen, data)
+    from_scratch = not (
+        learner.reads_data or scope.measures_list or chosen.get("method") in BASELINES
+    )
+    shapes_model = chosen.get("loss") == "prototype" or any(k.startswith("model.") for k in chosen)
+    if from_scratch and LAWS[law].on_labels and not shapes_model:
+        model = "features"
+    model = chosen.get("model.name", model)
     settings = {"model.name": model, "tuples": law} | _MODELS[model]
+    if images and model == "features":
+        settings |= _PATCH_FEATURES
     if data and model == "cnn":
         settings["prior.steps"] = min(1000, max(100, _ANCHORS_PER_IMAGE * data.units // 400))
     if LAWS[law].on_views:
@@ -130,6 +149,11 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
     if chosen.get("model.weights") or chosen.get("model.freeze"):
         settings["model.standardise"] = False  # trained weights expect their own preprocessing
     settings |= {**scope.defaults, **learner.defaults}
+    if model == "features" and from_scratch:
+        settings |= _ZERO_MEAN_HEAD
+        settings["prior.zero_mean"] = chosen.get("prior.variance") != "calibrated"
+        if name in FEATURES_TUNED_ON and not chosen.get("posterior.validation"):
+            settings["prior.share"] = FEATURES_TUNED_ON[name]
     if chosen.get("posterior.objective", "bound") != "bound":
         settings |= _PAPER_OBJECTIVE
     if chosen.get("method") in BASELINES:

@@ -24,6 +24,7 @@ class Law(ABC):
     classes: ClassWeights
     name: ClassVar[str]
     mistake: ClassVar[str | None]  # in words, after "fails to score"; None if it compares nothing
+    pairs: ClassVar[str]  # what training on it reads, in words
     on_views: ClassVar[bool] = False  # whether the `augment` settings are part of the law
     on_labels: ClassVar[bool] = False  # whether classes, and not units, say which rows are alike
 
@@ -122,6 +123,7 @@ class ClassLaw(Law):
     """Every member is a random row of a unit of its own."""
 
     name = "class"
+    pairs = "which examples share a class"
     mistake = "an anchor's positives above its negatives"
     on_labels = True
 
@@ -170,6 +172,7 @@ class SequenceLaw(Law):
     """A frame of one unit and the `b` after it, against a random frame of each of `b` others."""
 
     name = "sequence"
+    pairs = "which frames follow each other, and no label"
     mistake = "a frame's successors above frames from elsewhere"
 
     @property
@@ -193,6 +196,7 @@ class GroupLaw(Law):
     """1 + b distinct rows of one unit, against `b` distinct rows of another."""
 
     name = "group"
+    pairs = "which rows share a group, and no label"
     mistake = "rows of an anchor's group above rows of another"
 
     @property
@@ -218,6 +222,7 @@ class AugmentationLaw(GroupLaw):
     """
 
     name = "augmentation"
+    pairs = "views of single examples, and no label"
     mistake = "an anchor's other views above another's views"
     on_views = True
 
@@ -236,6 +241,7 @@ class NoLaw(Law):
     """For a run that makes no contrastive claim, and trains on its rows' labels."""
 
     name = "none"
+    pairs = "which examples share a class"
     mistake = None
     on_labels = True
 

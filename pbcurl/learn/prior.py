@@ -75,6 +75,10 @@ def fit_prior(lesson: Lesson, layers: str | None) -> Prior:
     prior = LEARNERS[lesson.settings.name].learn(lesson)
     if layers is None:
         return prior
+    if lesson.settings.zero_mean:
+        moved = lesson.network.head() if layers == "head" else lesson.network
+        zeros = {name: np.zeros_like(prior.weights[name]) for name in moved.parameters}
+        prior = replace(prior, weights=prior.weights | zeros)
     gaussian, settings = _widen(lesson, prior.weights, layers == "head"), lesson.settings
     grid_start = settings.log_std if settings.variance == "grid" else None
     return replace(prior, gaussian=gaussian, grid_start=grid_start)

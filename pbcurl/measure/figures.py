@@ -52,9 +52,10 @@ def test_risks(
 
 
 def untrained_risk(plan: Plan, inputs: Inputs, seed: int) -> Figures:
-    """The initial weights' empirical risk, under a law that may be easy for any network."""
+    """The initial weights' empirical risk, where that may be low with no training at all."""
     first, sample = plan.claims[0], inputs.sample
-    if sample.law.on_labels or first.risk.uses_classifier:
+    compared = sample.law.on_labels and first.terms.yardstick
+    if compared or first.risk.uses_classifier:
         return {}
     evidence = inputs.evidence(inputs.embed.network.initial, inputs.bound)
     losses = first.risk.losses(

@@ -1,5 +1,7 @@
 """Measuring a certificate's ingredients on the bound split."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pbcurl import devices
@@ -13,13 +15,14 @@ from pbcurl.certify.terms import Subject
 from pbcurl.data.rows import row_size
 from pbcurl.data.tuples import Tuples
 from pbcurl.measure.inputs import Inputs
-from pbcurl.models.gaussian import Gaussian, rounded
+from pbcurl.models.gaussian import Gaussian, Weights, rounded
 from pbcurl.models.trained import Trained
-from pbcurl.monitor import Monitor
+from pbcurl.monitor import Monitor, Update
 from pbcurl.notes import Note
 from pbcurl.streams import Stream, key_data
 
 _DRAWS_AT_ONCE = 200
+_FEWER_PRIOR_DRAWS = 4
 _VALUES_AT_ONCE = 2**23
 
 
@@ -38,9 +41,30 @@ def measure(
             update(len(measurements), {})
     for claim in plan.measured:
         if claim.subject is Subject.POSTERIOR:
-            losses = _posterior_losses(claim, trained, inputs, seed, monitor)
+            assert trained.posterior is not None
+            rng = Stream.POSTERIOR_ESTIMATE.generator(seed)
+            with monitor.task("measuring the posterior", claim.sampling.draws or 0) as update:
+                losses = _drawn_losses(
+                    claim, trained.prior_network, trained.posterior, inputs, rng, update
+                )
             measurements[claim.key] = _summarised(claim, losses)
     return Ingredients.from_weights(plan, measurements, trained)
+
+
+def prior_risk(plan: Plan, trained: Trained, inputs: Inputs, seed: int) -> dict[str, float]:
+    """The mean empirical risk of networks drawn from the prior, for comparison alone."""
+    claim = plan.claims[0]
+    if claim.subject is not Subject.POSTERIOR or trained.prior is None:
+        return {}
+    sizes = replace(claim.terms.sizes, draws=claim.terms.sizes.draws // _FEWER_PRIOR_DRAWS + 1)
+    claim, rng = (
+        replace(claim, terms=replace(claim.terms, sizes=sizes)),
+        Stream.EVALUATION.generator(seed, 4),
+    )
+    losses = _drawn_losses(
+        claim, trained.prior_network, trained.prior, inputs, rng, lambda *_: None
+    )
+    return {claim.risk.name: claim.offset + losses.estimate("exact").mean}
 
 
 def scope_warnings(exported: Evidence) -> list[Note]:
@@ -58,25 +82,27 @@ def _summarised(claim: PlannedClaim, losses: Losses) -> Measurement:
     return Measurement(losses.estimate(method), claim.theorem.statistics(losses, method))
 
 
-def _posterior_losses(
-    claim: PlannedClaim, trained: Trained, inputs: Inputs, seed: int, monitor: Monitor
+def _drawn_losses(
+    claim: PlannedClaim,
+    frozen: Weights,
+    gaussian: Gaussian,
+    inputs: Inputs,
+    rng: np.random.Generator,
+    update: Update,
 ) -> Losses:
     """A row for each fresh draw of the weights, on fresh tuples of its own."""
     risk, sample, x, sampling = claim.risk, claim.sample, inputs.bound.compared.x, claim.sampling
-    assert isinstance(risk, TupleRisk) and trained.posterior and sampling.draws
-    draws, each = sampling.draws, sampling.per_draw
+    assert isinstance(risk, TupleRisk) and sampling.draws
+    draws, each, values = sampling.draws, sampling.per_draw, []
     size = each * sampling.repeats * (1 + 2 * sample.law.b) * row_size(x)
     at_once = max(1, min(draws, _DRAWS_AT_ONCE, _VALUES_AT_ONCE // size))
-    posterior = Gaussian(*map(rounded, trained.posterior))
-    frozen, posterior = devices.put((trained.prior_network, posterior))
-    rng, values = Stream.POSTERIOR_ESTIMATE.generator(seed), []
-    with monitor.task("measuring the posterior", draws) as update:
-        for start in range(0, draws, at_once):
-            tuples = risk.draw(sample, inputs.bound, at_once * each, rng, sampling.repeats)
-            members = x[tuples.rows.reshape(at_once, -1)]
-            z = inputs.embed.draws(frozen, posterior, key_data(rng, at_once), members)
-            in_z = Tuples(np.arange(tuples.rows.size).reshape(tuples.rows.shape), tuples.collision)
-            losses = risk.mean_scores(sample, z.reshape(-1, z.shape[-1]), in_z, sampling)
-            values.append(losses.reshape(at_once, -1))
-            update(min(draws, start + at_once), {})
+    frozen, gaussian = devices.put((frozen, Gaussian(*map(rounded, gaussian))))
+    for start in range(0, draws, at_once):
+        tuples = risk.draw(sample, inputs.bound, at_once * each, rng, sampling.repeats)
+        members = x[tuples.rows.reshape(at_once, -1)]
+        z = inputs.embed.draws(frozen, gaussian, key_data(rng, at_once), members)
+        in_z = Tuples(np.arange(tuples.rows.size).reshape(tuples.rows.shape), tuples.collision)
+        losses = risk.mean_scores(sample, z.reshape(-1, z.shape[-1]), in_z, sampling)
+        values.append(losses.reshape(at_once, -1))
+        update(min(draws, start + at_once), {})
     return Losses(np.concatenate(values)[:draws])

@@ -7,6 +7,7 @@ from flax import nnx
 
 from pbcurl.models.cnn import ConvTrunk, cnn
 from pbcurl.models.custom import instantiate, read_weights
+from pbcurl.models.features import FixedFeatures, features
 from pbcurl.models.keys import as_key
 from pbcurl.models.layers import Encoder, Identity
 from pbcurl.models.mlp import mlp, paper_mlp
@@ -16,6 +17,7 @@ from pbcurl.settings import ModelConfig
 from pbcurl.streams import Stream, key_data
 
 _WHITENING_PIXELS = 2**21
+_FEATURE_VALUES = 2**24
 
 
 def build_model(
@@ -29,6 +31,7 @@ def build_model(
         "cnn": lambda: cnn(shape[2], hidden, dim, prototypes, mirror, rngs),
         "paper_mlp": lambda: paper_mlp(math.prod(shape), hidden[0], dim, rngs),
         "paper_cnn": lambda: paper_cnn(shape, hidden, dim, rngs),
+        "features": lambda: features(shape, hidden, dim, rngs),
         "identity": lambda: Identity(),
         "custom": lambda: instantiate(settings, shape, rngs),
     }
@@ -47,10 +50,15 @@ def build_network(
     """
     preprocessing = {} if x is None else standardisation(x)
     trunk = getattr(model, "trunk", None)
+
+    def shown(sample: np.ndarray) -> np.ndarray:
+        centre, scale = preprocessing[CENTRE], preprocessing[SCALE]
+        return (sample - centre) / scale if settings.standardise else sample
+
     if x is not None and settings.name == "cnn" and isinstance(trunk, ConvTrunk):
-        sample = x[:: math.prod(x.shape[:3]) // _WHITENING_PIXELS + 1]
-        standardised = (sample - preprocessing[CENTRE]) / preprocessing[SCALE]
-        trunk.stem.whiten(standardised if settings.standardise else sample)
+        trunk.stem.whiten(shown(x[:: math.prod(x.shape[:3]) // _WHITENING_PIXELS + 1]))
+    if x is not None and settings.name == "features" and isinstance(trunk, FixedFeatures):
+        trunk.fit(shown(x[:: x.size // _FEATURE_VALUES + 1]))
     network = Network(
         model,
         settings.norm_bound,

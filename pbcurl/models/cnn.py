@@ -9,21 +9,17 @@ import numpy as np
 from flax import nnx
 
 from pbcurl.models import operations
-from pbcurl.models.layers import Conv, Encoder, Head
+from pbcurl.models.layers import Conv, Encoder, Fitted, Head, whitening
 
 _PATCH = 4
 _RIDGE = 5e-3  # added to the patches' variances, so that whitening does not amplify noise
-
-
-class Whitening(nnx.Variable):
-    """Fitted to the prior split, and never trained."""
 
 
 class Stem(nnx.Module):
     """A linear map of whitened 4×4 patches, taken at every second pixel."""
 
     def __init__(self, channels: int, width: int, rngs: nnx.Rngs) -> None:
-        self.whitening = Whitening(jnp.eye(_PATCH**2 * channels))
+        self.whitening = Fitted(jnp.eye(_PATCH**2 * channels))
         self.linear = nnx.Linear(_PATCH**2 * channels, width, rngs=rngs)
 
     def __call__(self, x: jax.Array) -> jax.Array:
@@ -35,9 +31,8 @@ class Stem(nnx.Module):
         """Fit the whitening to standardised (batch, height, width, channels) images."""
         windows = np.lib.stride_tricks.sliding_window_view(images, (_PATCH, _PATCH), (1, 2))
         windows = windows[:, ::_PATCH, ::_PATCH].transpose(0, 1, 2, 4, 5, 3)
-        variances, axes = np.linalg.eigh(np.cov(windows.reshape(-1, self.linear.in_features).T))
-        # The symmetric root, which does not depend on the signs that LAPACK gives the axes.
-        self.whitening[...] = jnp.asarray((axes / np.sqrt(variances + _RIDGE)) @ axes.T, "float32")
+        patches = windows.reshape(-1, self.linear.in_features)
+        self.whitening[...] = jnp.asarray(whitening(patches, _RIDGE), "float32")
 
 
 class ConvTrunk(nnx.Module):

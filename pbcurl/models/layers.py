@@ -2,12 +2,23 @@
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from flax import nnx
 
 from pbcurl.models import operations
 from pbcurl.models.operations import Maps
 
 _PROTOTYPE_TEMPERATURE = 0.125
+
+
+class Fitted(nnx.Variable):
+    """An array that is fitted to the prior split, and never trained."""
+
+
+def whitening(patches: np.ndarray, ridge: float) -> np.ndarray:
+    """The symmetric root, which does not depend on the signs that LAPACK gives the axes."""
+    variances, axes = np.linalg.eigh(np.cov(patches.T))
+    return (axes / np.sqrt(variances + ridge)) @ axes.T
 
 
 def unit_norm(z: jax.Array) -> jax.Array:

@@ -7,6 +7,7 @@ from pbcurl.certify.certificate import Certificate
 from pbcurl.certify.claims import make_claims
 from pbcurl.certify.evidence import Evidence
 from pbcurl.certify.plan import Plan, make_plan
+from pbcurl.certify.terms import Subject
 from pbcurl.config import Config
 from pbcurl.config.assemble import terms_for
 from pbcurl.learn.baseline import BaselineTraining
@@ -16,7 +17,7 @@ from pbcurl.learn.posterior import PosteriorTraining
 from pbcurl.learn.prior import fit_prior
 from pbcurl.learn.validation import Validation
 from pbcurl.measure.figures import test_risks, untrained_risk
-from pbcurl.measure.ingredients import measure, scope_warnings
+from pbcurl.measure.ingredients import measure, prior_risk, scope_warnings
 from pbcurl.measure.inputs import Inputs
 from pbcurl.models.network import Network
 from pbcurl.models.trained import Trained
@@ -24,6 +25,7 @@ from pbcurl.monitor import Monitor
 from pbcurl.pipeline.division import Division
 from pbcurl.pipeline.outline import announce, stated_assumptions
 from pbcurl.pipeline.setup import contrast_for, lesson_for, posterior_settings
+from pbcurl.report.earned import STAYED
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,8 @@ def run_stages(
     # Figures that play no part in it.
     metrics = test_risks(terms, trained, inputs, seed, monitor)
     metrics |= {"validation": prior.forecast, "validation_loss": fitted.validation_loss}
+    if ingredients.divergences.get(Subject.POSTERIOR, 0) >= STAYED:
+        metrics["prior"] = prior_risk(plan, trained, inputs, seed)
     if history:
         metrics["untrained"] = untrained_risk(plan, whole, seed)
     return Result(certificate, _filled(metrics), plan, trained, history, inputs, exported)

@@ -12,7 +12,7 @@ from pbcurl.report.terminal import new_console, print_summary
 class ShownCertificate(Certificate):
     def __repr__(self) -> str:
         text = io.StringIO()
-        print_summary(self, {}, new_console(file=text, width=100, force_jupyter=False))
+        print_summary(self, {}, None, new_console(file=text, width=100, force_jupyter=False))
         return text.getvalue().strip()
 
     def _repr_html_(self) -> str:

@@ -18,7 +18,8 @@ from pbcurl.config import flatten
 from pbcurl.errors import RunError
 from pbcurl.models.trained import Trained
 from pbcurl.report.anatomy import advice, formulas, with_more_data
-from pbcurl.report.selection import ranking_cell
+from pbcurl.report.earned import earned
+from pbcurl.report.selection import ranking_cell, run_stories, shown_columns
 from pbcurl.report.sentences import confidence, label, promises, tested
 from pbcurl.report.tables import claim_table, exports
 from pbcurl.report.terminal import in_order, remarks, test_rows
@@ -57,6 +58,7 @@ def write_report(folder: RunFolder) -> Tables:
         figures["map"] = charts.embeddings(np.array(points), labels, record.labels)
     name = certificate.data.name if certificate else config.data.name
     content |= {"name": name, "mapped": drawn["map"]["of"], "method": config.method}
+    content["earned"] = earned(folder)
     _render(folder, "run.html", content | _provenance(folder), tables, figures)
     return tables
 
@@ -84,9 +86,11 @@ def write_sweep_report(path: Path) -> Tables:
         figures["sweep"] = charts.sweep(
             runs if runs.lambda_m.notna().all() else runs.drop(columns="lambda_m")
         )
-    columns = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+    columns = shown_columns(selection, rows)
     tables["ranking"] = pd.DataFrame({k: ranking_cell(k, row[k]) for k in columns} for row in rows)
-    content |= {"selection": selection} | _provenance(winner)
+    content |= {"selection": selection, "stories": run_stories(selection, path)} | _provenance(
+        winner
+    )
     _render(RunFolder(path), "sweep.html", content, tables, figures)
     return tables
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from pbcurl.certify.certificate import FORMAT, upward
 from pbcurl.files import atomic_write
+from pbcurl.report.earned import earned
 from pbcurl.report.sentences import sentence
 from pbcurl.report.tables import inert
 from pbcurl.report.terminal import new_console, new_table, print_list
@@ -23,14 +24,15 @@ def write_selection(selection: Selection, path: Path) -> None:
         file.write(table.to_csv(index=False).encode())
 
 
-def print_selection(selection: Selection) -> None:
+def print_selection(selection: Selection, path: Path) -> None:
     console = new_console()
     rows, best = ranking_rows(selection), selection.best
-    columns = [key for key in rows[0] if any(row[key] is not None for row in rows)]
+    columns = shown_columns(selection, rows)
     table = new_table(*columns)
     for row in rows:
         table.add_row(*(ranking_cell(key, row[key]) for key in columns))
     console.print(table)
+    print_list(console, run_stories(selection, path))
     console.print(f"\nThe best of {len(rows)} by {selection.by} is run {best.run}.", style="bold")
     if not (best.certificate and best.claim):
         console.print(f"It makes no claim on the {selection.subject}'s {selection.risk} risk.")
@@ -43,6 +45,24 @@ def print_selection(selection: Selection) -> None:
     for warning in best.certificate.warnings if best.certificate else ():
         if warning.id not in {doubt.id for doubt in selection.doubts}:
             console.print(f"Warning: {warning}", style="yellow")
+
+
+def shown_columns(selection: Selection, rows: list[dict[str, Any]]) -> list[str]:
+    """Those that some run fills, less the settings that differ only because their defaults do."""
+    settings = selection.best.settings.keys()
+    given = {key for c in selection.ranking if c.settings for key in c.given or settings}
+    filled = (key for key in rows[0] if any(row[key] is not None for row in rows))
+    return [key for key in filled if key in given or key not in settings]
+
+
+def run_stories(selection: Selection, path: Path) -> list[str]:
+    """What was read and what was earned, for the best run with each kind of prior."""
+    best: dict[str, str] = {}
+    for candidate in selection.ranking:
+        if candidate.claim and not candidate.problem:
+            best.setdefault(candidate.settings["prior.name"], candidate.run)
+    stories = {run: earned(RunFolder(path / run)) for run in best.values()}
+    return [f"Run {run}: {story.text}" for run, story in stories.items() if story]
 
 
 def ranking_cell(key: str, value: Any) -> str:

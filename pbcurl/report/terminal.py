@@ -10,6 +10,7 @@ from rich.table import Table
 
 from pbcurl.certify.certificate import Certificate, Claim, upward
 from pbcurl.certify.risks import PRIMARY
+from pbcurl.report.earned import Earned
 from pbcurl.report.sentences import TESTS, confidence, label, promises, tested
 
 
@@ -19,7 +20,10 @@ def new_console(**options: Any) -> Console:
 
 
 def print_summary(
-    certificate: Certificate | None, metrics: Mapping[str, Any], console: Console | None = None
+    certificate: Certificate | None,
+    metrics: Mapping[str, Any],
+    earned: Earned | None = None,
+    console: Console | None = None,
 ) -> None:
     console = console or new_console()
     if figures := metrics.get("test"):
@@ -27,7 +31,7 @@ def print_summary(
         console.print(
             "\nTest risks" + (", of the μ / μ-5 classifiers" if two else ""), style="bold"
         )
-        console.print(_table(test_rows(metrics)))
+        console.print(_table(test_rows(metrics)[: 1 if earned and earned.stayed else None]))
     if certificate is None:
         console.print("\nA baseline has no certificate.")
         return
@@ -35,6 +39,10 @@ def print_summary(
     console.print(f"\nCertificate: scope {scope}, δ = {certificate.delta:g} in all", style="bold")
     console.print(_table(claim_rows(certificate, metrics)))
     console.print(remarks(certificate, metrics), style="dim", end="\n\n")
+    if earned:
+        console.print(
+            textwrap.fill(earned.text, min(console.width, 100)), "", sep="\n", soft_wrap=True
+        )
     for about, items in promises(in_order(certificate), certificate.data).items():
         opening = f"With {confidence(certificate.delta)} confidence, {about}, all of these hold:"
         console.print(textwrap.fill(opening, min(console.width, 100)), soft_wrap=True)

@@ -10,7 +10,6 @@ from pbcurl.certify.certificate import Certificate, Claim
 from pbcurl.certify.claims import restate
 from pbcurl.certify.risks import PRIMARY
 from pbcurl.certify.scopes.base import Scope
-from pbcurl.certify.theorems import THEOREMS
 from pbcurl.config import flatten
 from pbcurl.config.notes import doubts as known_doubts
 from pbcurl.data.laws import LAWS
@@ -19,7 +18,7 @@ from pbcurl.notes import Note
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.ownership import INCIDENTAL
 from pbcurl.store.sweep import UNPAID, PlannedRun, read_plan
-from pbcurl.store.weights import read_trained
+from pbcurl.store.weights import posterior_kl
 
 CRITERIA = ("bound", "s-valid", "det-valid")
 
@@ -29,6 +28,7 @@ class Candidate:
     run: str
     problem: str | None = None  # why it cannot be chosen. It is stored, so its words stay
     settings: dict[str, Any] = field(default_factory=dict)
+    given: tuple[str, ...] | None = None  # the keys that the user set, if they are known
     stamp: str | None = None
     basis: dict[str, Any] = field(default_factory=dict)  # what comparable runs must share
     score: float | None = None
@@ -120,7 +120,7 @@ def _examine(
         return
     record, config = folder.read_record(), folder.read_config()
     settings = flatten(config)
-    candidate.stamp = record.sweep_stamp
+    candidate.stamp, candidate.given = record.sweep_stamp, record.given
     candidate.settings = {key: value for key, value in settings.items() if key not in INCIDENTAL}
     if not record.finished:
         candidate.problem = "failed or unfinished"
@@ -133,7 +133,7 @@ def _examine(
         if any(math.isnan(claim.bound) for claim in alone.claims):
             candidate.problem = "NaN bound"
             return
-        candidate.kl = _kl(folder, alone)
+        candidate.kl = posterior_kl(folder)
         if any((claim.risk, claim.subject) == (risk, subject) for claim in alone.claims):
             candidate.certificate = restate(alone, folder.read_plan(), delta or alone.delta, count)
             candidate.claim = candidate.certificate.claim(risk, subject)
@@ -149,17 +149,6 @@ def _examine(
     candidate.basis |= {key: settings[key] for key in shared}
     if candidate.score is None or math.isnan(candidate.score):
         candidate.problem = "no such claim" if by == "bound" else "no validation loss"
-
-
-def _kl(folder: RunFolder, certificate: Certificate) -> float | None:
-    """From the certificate if it has it, since a loser's weights may have been deleted."""
-    first = certificate.claims[0]
-    if first.subject == "posterior" and THEOREMS[first.theorem].divergence_name == "kl":
-        return first.divergence
-    if not folder.has("posterior.safetensors"):
-        return None
-    trained = read_trained(folder)
-    return trained.posterior.kl(trained.prior) if trained.posterior and trained.prior else None
 
 
 def _defining_settings(settings: dict[str, Any], scope: Scope) -> list[str]:

@@ -1,5 +1,6 @@
 """The files of the prior, the posterior and the draw."""
 
+from pbcurl.certify.theorems import THEOREMS
 from pbcurl.errors import first_few
 from pbcurl.models.gaussian import Gaussian, Weights
 from pbcurl.models.trained import Trained
@@ -22,6 +23,17 @@ def read_trained(folder: RunFolder) -> Trained:
     prior = Gaussian({name: weights[name] for name in widths}, widths)
     posterior = Gaussian(*_part(folder.read_arrays("posterior")))
     return Trained(weights, prior, posterior, folder.read_arrays("draw"))
+
+
+def posterior_kl(folder: RunFolder) -> float | None:
+    """From the certificate if it has it, since a sweep's loser may have lost its weights."""
+    first = folder.read_certificate().claims[0]
+    if first.subject == "posterior" and THEOREMS[first.theorem].divergence_name == "kl":
+        return first.divergence
+    if not folder.has("posterior.safetensors"):
+        return None
+    trained = read_trained(folder)
+    return trained.posterior.kl(trained.prior) if trained.posterior and trained.prior else None
 
 
 def _join(mean: Weights, log_std: Weights) -> Weights:

@@ -16,6 +16,10 @@ class Learner(ABC):
     label_free: ClassVar[bool] = False  # whether it needs no labels or tuples, and takes extra rows
     nats_per_draw: ClassVar[float] = 0.0  # how far a posterior is expected to move from it
 
+    def reads(self, pairs: str, trained: bool) -> str:
+        """What of the data it reads, in words. `pairs` is what the training loss would read."""
+        return "no label and no pair"
+
     @abstractmethod
     def learn(self, lesson: "Lesson") -> "Prior":
         """The mean network, with its forecast and its history."""

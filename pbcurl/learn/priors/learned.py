@@ -13,6 +13,9 @@ if TYPE_CHECKING:
 class Learned(Learner):
     name = "learned"
 
+    def reads(self, pairs: str, trained: bool) -> str:
+        return pairs if trained else super().reads(pairs, trained)
+
     def learn(self, lesson: "Lesson") -> "Prior":
         """Train with early stopping; then, with `refit`, again for that long on every unit."""
         from pbcurl.learn.contrastive import ContrastiveTraining, weights_of

@@ -58,6 +58,7 @@ def defaults(given: Mapping[str, Any], data: DataProfile) -> Json:
         found |= table["costly_draws"]
     found |= {f"{s}.steps": None for s in ("prior", "posterior") if given.get(f"{s}.epochs")}
     found |= {"data.test_order": _test_order(given.get("data.test_share")), "claims": ()}
+    found["prior.zero_mean"] = False
     return {key: tuple(value) if isinstance(value, list) else value for key, value in found.items()}
 
 
@@ -81,7 +82,8 @@ def _test_order(test_share: float | None) -> str:
 
 def _config(content: Json) -> Json:
     order = _test_order(content["data"]["test_share"])
-    return content | {"data": content["data"] | {"test_order": order}, "claims": []}
+    data, prior = content["data"] | {"test_order": order}, content["prior"] | {"zero_mean": False}
+    return content | {"data": data, "prior": prior, "claims": []}
 
 
 def _run(content: Json) -> Json:
