@@ -1,6 +1,6 @@
 """The README's figures: each default run, from an empty cache, with a seed unused in tuning.
 
-python -m experiments.headline DATA_ROOT [digits auslan cifar100 auslan_sequence]
+python -m experiments.headline DATA_ROOT [any of the names in RUNS]
 python -m experiments.headline DATA_ROOT seeds
 """
 
@@ -17,6 +17,10 @@ RUNS = {
     "digits": ["data=digits", "seed=1"],
     "auslan": ["data=auslan", "seed=1"],
     "cifar100": ["data=cifar100", "seed=1"],
+    "cifar100_pairs": ["data=cifar100", "loss=logistic", "seed=1"],
+    "digits_random": ["data=digits", "prior=random", "seed=1"],
+    "auslan_random": ["data=auslan", "prior=random", "seed=1"],
+    "cifar100_random": ["data=cifar100", "prior=random", "seed=1"],
     "auslan_sequence": ["data=auslan", "tuples=sequence", "seed=1"],
 }
 
@@ -42,9 +46,7 @@ def main(root: str, *names: str) -> None:
             "machine": machine(),
             **cost,
             "claims": claim_figures(folder.read_certificate()),
-            "test": metrics["test"],
-            "test_prior": metrics["test_prior"],
-            **({"untrained": metrics["untrained"]} if "untrained" in metrics else {}),
+            **{key: metrics[key] for key in ("test", "prior", "untrained") if key in metrics},
         }
         save("headline", {name: record})
 

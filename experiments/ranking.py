@@ -27,7 +27,7 @@ WORDS = [
     "monte_carlo.test_draws=1",
     "prior.lr=0.0003,0.003,0.03",
     "prior.steps=30,150,600",
-    "augment.offset=0,1.7",
+    "augment.offset=0,1.3",
 ]
 
 

@@ -71,7 +71,7 @@ class Stopwatch(Monitor):
 
 def paper_cnn(root, scratch):
     """One epoch of the paper's CIFAR-100 preset and its certificate, without the test set."""
-    settings = preset("paper_cifar100", "posterior.epochs=1") | {"data.root": root}
+    settings = preset("paper_cifar100_long", "posterior.epochs=1") | {"data.root": root}
     dataset, stopwatch = replace(read_cifar100(root), test=None), Stopwatch()
     certificate = run(settings, dataset, stopwatch).certificate
     claim = certificate.claim("contrastive", "posterior")

@@ -1,19 +1,14 @@
 # @package _global_
-# CIFAR-100 as in Nozawa, Germain and Guedj (2020), at the λm that their bound selected.
+# The paper's network, prior, objective and tuples, with a schedule that needs far fewer epochs.
+# Each step draws the weights once, so small batches average that noise away sooner.
 defaults:
-  - override /data: cifar100
-  - override /model: paper_cnn
-  - override /prior: random
+  - paper_cifar100_long
 
-scope: pool
-loss: logistic
-k: 4
 posterior:
-  objective: paper
-  lambda_m: 1e4
-  batches: in_batch
-  batch: 100
-  optimizer: adam
-  lr: 1e-3
-  schedule: step
-  epochs: 500
+  batch: 48
+  lr: 1.5e-4
+  schedule: linear
+  epochs: 30
+monte_carlo:
+  draws: 10000
+  tuples_per_draw: 4

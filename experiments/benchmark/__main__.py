@@ -56,9 +56,11 @@ def measure(agreement):
     rows = {"mlp_step": ("step", ours / 1000, theirs / 300, flops, flops)}
 
     images = random_data((32, 32, 3), 5000, 100)
-    small = PaperStep(images, "paper_cifar100", "posterior.batches=fixed", "posterior.batch=10")
-    paper = PaperStep(images, "paper_cifar100", "posterior.batches=fixed")
-    in_batch = PaperStep(images, "paper_cifar100")
+    small = PaperStep(
+        images, "paper_cifar100_long", "posterior.batches=fixed", "posterior.batch=10"
+    )
+    paper = PaperStep(images, "paper_cifar100_long", "posterior.batches=fixed")
+    in_batch = PaperStep(images, "paper_cifar100_long")
     checked(small, agreement, "cnn")
     times = medians(
         9,

@@ -26,6 +26,8 @@ from pbcurl.config.parse import unknown_setting
 from pbcurl.errors import ConfigError, PbcurlError
 from pbcurl.learn.priors import LEARNERS
 from pbcurl.settings import DataConfig, ModelConfig
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.formats import format1
 from pbcurl.store.ownership import PATHS, fresh_path
 from pbcurl.store.sweep import Slot, read_plan
 
@@ -56,7 +58,7 @@ def register_settings() -> None:
 def train_command(arguments: list[str]) -> None:
     register_settings()
     sweep = bool({"-m", "--multirun"} & set(arguments))
-    quoted = [_quote_path(_as_addition(argument), sweep) for argument in arguments]
+    quoted = [_quote_path(_as_addition(word), sweep) for word in _as_first_made(arguments)]
     if sweep and not any(argument.startswith("out=") for argument in arguments):
         quoted.insert(_first_setting(quoted), f"out='{(path := fresh_path('sweep'))}'")
         print(
@@ -124,6 +126,18 @@ def _run(settings: dict[str, Any], overrides: list[str], slot: Slot | None = Non
         certificate = None if config.is_baseline else folder.read_certificate()
         print_summary(certificate, folder.read_json("metrics.json"), earned(folder))
         print(f"\nThe run is in {folder.path}, with its report.html")
+
+
+def _as_first_made(arguments: list[str]) -> list[str]:
+    """Where `out` holds work of format 1, a preset that has changed since means what it did."""
+    outs = [Path(word[4:]).expanduser() for word in arguments if word.startswith("out=")]
+    if not (outs and format1.PRESETS.keys() & set(arguments)):
+        return arguments
+    folder = RunFolder(outs[-1])
+    old_run = folder.has("run.json") and folder.read_record().given is None
+    if old_run or read_plan(folder.path).made_for == 1:
+        return [format1.PRESETS.get(word, word) for word in arguments]
+    return arguments
 
 
 def _first_setting(arguments: list[str]) -> int:

@@ -95,7 +95,6 @@ _DATA: dict[tuple[str, str, str], Settings] = {
         "prior.steps": 2500,
     },
 }
-_PATCH_FEATURES: Settings = {"model.hidden": (64, 32), "model.dim": 10}
 _ZERO_MEAN_HEAD: Settings = {
     "prior.zero_mean": True,
     "prior.variance": "fixed",
@@ -121,6 +120,7 @@ _TABLES = (*_MODELS.values(), *_DATA.values(), _ROW_VIEWS, _IMAGE_VIEWS)
 _TABLES += (_ZERO_MEAN_HEAD, _PAPER_OBJECTIVE, _COSTLY_DRAWS)
 _KINDS_DEFAULTS = [kind.defaults for kinds in (SCOPES, LEARNERS) for kind in kinds.values()]
 ADAPTIVE = frozenset({"model.name", "loss", "tuples", "theorem"}.union(*_TABLES, *_KINDS_DEFAULTS))
+_FILTERS = 64
 _ANCHORS_PER_IMAGE = 100  # beyond this, the prior only memorises a small set of images
 
 
@@ -139,8 +139,8 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
         model = "features"
     model = chosen.get("model.name", model)
     settings = {"model.name": model, "tuples": law} | _MODELS[model]
-    if images and model == "features":
-        settings |= _PATCH_FEATURES
+    if data and model == "features":
+        settings |= _feature_sizes(data)
     if data and model == "cnn":
         settings["prior.steps"] = min(1000, max(100, _ANCHORS_PER_IMAGE * data.units // 400))
     if LAWS[law].on_views:
@@ -172,6 +172,13 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
         if chosen.get(f"{stage}.epochs"):
             settings[f"{stage}.steps"] = None
     return settings
+
+
+def _feature_sizes(data: DataProfile) -> Settings:
+    """Each weight of the head costs nats, so more data affords more directions."""
+    directions = min(64, max(8, round(data.units**0.5 / 7)))
+    hidden = (_FILTERS, directions) if data.images else (directions,)
+    return {"model.hidden": hidden, "model.dim": max(4, directions // 3)}
 
 
 def _law(chosen: Mapping[str, Any], data: DataProfile | None) -> str:

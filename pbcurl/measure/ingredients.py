@@ -57,10 +57,8 @@ def prior_risk(plan: Plan, trained: Trained, inputs: Inputs, seed: int) -> dict[
     if claim.subject is not Subject.POSTERIOR or trained.prior is None:
         return {}
     sizes = replace(claim.terms.sizes, draws=claim.terms.sizes.draws // _FEWER_PRIOR_DRAWS + 1)
-    claim, rng = (
-        replace(claim, terms=replace(claim.terms, sizes=sizes)),
-        Stream.EVALUATION.generator(seed, 4),
-    )
+    claim = replace(claim, terms=replace(claim.terms, sizes=sizes))
+    rng = Stream.EVALUATION.generator(seed, 4)
     losses = _drawn_losses(
         claim, trained.prior_network, trained.prior, inputs, rng, lambda *_: None
     )

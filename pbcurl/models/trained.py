@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from pbcurl.models.gaussian import Gaussian, Weights, rounded
 
+STAYED = 0.5  # nats; a posterior this near its prior has the prior's risks
+
 
 @dataclass(frozen=True)
 class Trained:

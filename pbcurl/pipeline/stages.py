@@ -20,12 +20,11 @@ from pbcurl.measure.figures import test_risks, untrained_risk
 from pbcurl.measure.ingredients import measure, prior_risk, scope_warnings
 from pbcurl.measure.inputs import Inputs
 from pbcurl.models.network import Network
-from pbcurl.models.trained import Trained
+from pbcurl.models.trained import STAYED, Trained
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline.division import Division
 from pbcurl.pipeline.outline import announce, stated_assumptions
 from pbcurl.pipeline.setup import contrast_for, lesson_for, posterior_settings
-from pbcurl.report.earned import STAYED
 
 
 @dataclass(frozen=True)

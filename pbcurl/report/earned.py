@@ -6,10 +6,9 @@ from typing import NamedTuple
 from pbcurl.certify.certificate import Certificate
 from pbcurl.data.laws import LAWS
 from pbcurl.learn.priors import LEARNERS
+from pbcurl.models.trained import STAYED
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.weights import posterior_kl
-
-STAYED = 0.5  # nats; below this, a posterior's risks are its prior's
 
 
 class Earned(NamedTuple):

@@ -88,9 +88,8 @@ def write_sweep_report(path: Path) -> Tables:
         )
     columns = shown_columns(selection, rows)
     tables["ranking"] = pd.DataFrame({k: ranking_cell(k, row[k]) for k in columns} for row in rows)
-    content |= {"selection": selection, "stories": run_stories(selection, path)} | _provenance(
-        winner
-    )
+    content |= {"selection": selection, "stories": run_stories(selection, path)}
+    content |= _provenance(winner)
     _render(RunFolder(path), "sweep.html", content, tables, figures)
     return tables
 

@@ -295,3 +295,15 @@ def test_an_unfinished_sweep_resumes_and_its_choice_is_certified():
     assert selection["certified"] and selection["candidates"] == 3
     assert [row["problem"] for row in selection["ranking"]] == [None] * 3
     main(["verify", f"run={sweep}"])
+
+
+def test_a_preset_that_has_changed_means_what_it_did_to_its_runs_and_sweeps():
+    def schedule(out):
+        printed = io.StringIO()
+        with contextlib.redirect_stdout(printed), contextlib.suppress(SystemExit):
+            main(["train", "experiment=paper_cifar100", f"out={out}", "--cfg", "job"])
+        posterior = yaml.safe_load(printed.getvalue())["posterior"]
+        return [posterior[key] for key in ("batch", "lr", "schedule", "epochs")]
+
+    assert schedule("runs/pool") == schedule("runs/sweep") == [100, 1e-3, "step", 500]
+    assert schedule("runs/new") != schedule("runs/pool")

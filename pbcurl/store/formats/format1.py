@@ -10,6 +10,8 @@ import yaml
 from pbcurl.config import DataProfile
 
 Json = dict[str, Any]
+# Today's word for what a word of its commands meant.
+PRESETS = {"experiment=paper_cifar100": "experiment=paper_cifar100_long"}
 _NOTE_IDS = {  # of the notes that code must recognise, by how they began
     "This run was not picked from its sweep": "unpaid-choice",
     "It is the best of ": "paid-choice",

@@ -1,0 +1,78 @@
+"""What a posterior over fixed features buys for its nats, and what the features give untrained.
+
+    python -m experiments.trade_off DATA_ROOT [lambda untrained]
+
+Every row is a run of its own at δ = 0.05. None of them chose a default.
+"""
+
+import sys
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from experiments.common import RESULTS, claim_figures, run, save
+from pbcurl.config import build_config
+from pbcurl.data.readers import read_dataset
+from pbcurl.pipeline.division import profile
+
+LAMBDAS = (1e2, 3e2, 1e3, 3e3, 1e4, 1e5, 1e6)
+# The default's head has too few weights to spend thousands of nats on.
+WIDE = {"model.name": "features", "model.hidden": (64, 256), "model.dim": 32}
+
+
+def _read(name: str, root: str):
+    common = {"data.name": name, "data.root": root, "seed": 1}
+    return common, read_dataset(build_config(common).data)
+
+
+def along_lambda(root: str) -> None:
+    """The paper's objective, loss + KL/λm, on CIFAR-100."""
+    (common, dataset), rows = _read("cifar100", root), []
+    common |= WIDE | {"prior.name": "random", "posterior.objective": "paper"}
+    for lambda_m in LAMBDAS:
+        result = run(common | {"posterior.lambda_m": lambda_m}, dataset)
+        claim = result.certificate.claim("contrastive", "posterior")
+        row = {"lambda_m": lambda_m, "kl": claim.divergence, "bound": claim.bound}
+        tested = result.metrics["test_posterior"]
+        rows.append(row | {risk: tested[risk] for risk in ("contrastive", "avg2", "top5")})
+        rows[-1]["prior"] = result.metrics["prior"]["contrastive"]
+        print(rows[-1], flush=True)
+    save("trade_off", {"lambda": rows})
+    _draw(pd.DataFrame(rows))
+
+
+def _draw(table: pd.DataFrame) -> None:
+    figure = Figure(figsize=(6.5, 3.8), layout="constrained")
+    axes = figure.subplots()
+    axes.plot(table.kl, table.bound, "o-", label="certified bound")
+    axes.plot(table.kl, table.contrastive, "o-", label="test risk")
+    axes.axhline(table.prior.mean(), color="grey", ls=":", label="the prior's risk")
+    for row in table.itertuples():
+        below = {"xytext": (0, -13), "textcoords": "offset points", "ha": "center", "size": 8}
+        axes.annotate(f"{row.lambda_m:,.0f}", (row.kl, row.contrastive), **below)
+    axes.set(xscale="log", xlabel="KL from the prior, in nats", ylabel="contrastive risk")
+    axes.set(ylim=(0, None), title="CIFAR-100, fixed features: a run for each λm")
+    axes.legend(frameon=False)
+    figure.savefig(RESULTS / "trade_off.png", dpi=110)
+
+
+def untrained(root: str) -> None:
+    """The hold-out bounds of the features that `prior=random` starts from, with no head."""
+    for name in "digits", "auslan", "cifar100":
+        common, dataset = _read(name, root)
+        default = build_config(common | {"prior.name": "random"}, profile(dataset))
+        model = default.model
+        common |= {"model.name": "features", "model.hidden": model.hidden}
+        common |= {"model.dim": model.hidden[-1], "prior.share": default.prior.share}
+        result = run(common | {"method": "holdout", "prior.steps": 0}, dataset)
+        save("trade_off", {f"untrained {name}": claim_figures(result.certificate)})
+
+
+def main(root: str, *names: str) -> None:
+    studies = {"lambda": along_lambda, "untrained": untrained}
+    for name in names or studies:
+        studies[name](root)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
