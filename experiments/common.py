@@ -56,7 +56,9 @@ def machine() -> str:
     if (info := Path("/proc/cpuinfo")).exists():
         lines = [line for line in info.read_text().splitlines() if line.startswith("model name")]
         name = lines[0].partition(": ")[2] if lines else name
-    return f"{os.cpu_count()} cores of {name}, jax {jax.__version__} on {jax.default_backend()}"
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count()
+    processor = f"{cores} cores of {name}" if cores != 1 else f"one core of {name}"
+    return f"{processor}, jax {jax.__version__} on {jax.default_backend()}"
 
 
 def command(*words: str) -> dict[str, float]:

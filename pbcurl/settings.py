@@ -49,7 +49,9 @@ class DataConfig:
 
 @dataclass(frozen=True)
 class ModelConfig:
-    name: Literal["mlp", "cnn", "features", "paper_mlp", "paper_cnn", "identity", "custom"] = "mlp"
+    name: Literal[
+        "mlp", "cnn", "resnet", "features", "paper_mlp", "paper_cnn", "identity", "custom"
+    ] = "mlp"
     hidden: tuple[Count, ...] = (256, 256)
     dim: Count = 64
     norm_bound: Positive | None = 1.0
@@ -97,6 +99,7 @@ class PriorConfig(StageConfig):
     jitter: Proper = 0.02
     log_std: LogStd = -4.0
     zero_mean: bool = False
+    positives: Count | None = None
 
 
 @dataclass(frozen=True)

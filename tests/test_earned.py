@@ -8,6 +8,8 @@ import pytest
 from pbcurl.cli import main
 from tests.helpers import train_arguments
 
+MOVES = {"prior.name": "random", "posterior.objective": "paper", "posterior.lr": 0.01}
+
 
 def printed(words):
     with contextlib.redirect_stdout(io.StringIO()) as text:
@@ -20,7 +22,7 @@ def printed(words):
     [
         ({"posterior.steps": 0}, "which examples share a class", "stayed at its prior", False),
         ({"loss": "prototype", "method": "holdout"}, "the labels", "is no posterior", False),
-        ({"prior.name": "random"}, "no label and no pair", "took the contrastive risk from", True),
+        (MOVES, "no label and no pair", "took the contrastive risk from", True),
     ],
 )
 def test_the_summary_and_the_report_say_it(blobs_file, tmp_path, settings, read, earned, compared):

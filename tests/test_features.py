@@ -100,6 +100,22 @@ def test_the_features_stand_in_only_for_a_model_that_nobody_chose(settings, data
     assert config.model.name == model and config.prior.zero_mean == (model == "features")
 
 
+@pytest.mark.parametrize(
+    ("settings", "model", "prototypes"),
+    [
+        ({}, "resnet", True),
+        ({"loss": "logistic"}, "resnet", False),
+        ({"model.dim": 16}, "cnn", True),
+        ({"method": "supervised"}, "cnn", False),
+        ({"prior.name": "pretext"}, "cnn", False),
+        ({"tuples": "augmentation"}, "cnn", False),
+    ],
+)
+def test_cifar_gets_the_resnet_where_a_prior_trains_it(settings, model, prototypes):
+    config = build_config({"data.name": "cifar100"} | settings, IMAGES)
+    assert (config.model.name, config.model.prototypes) == (model, prototypes)
+
+
 def test_a_share_that_cuts_into_what_tuning_saw_is_doubted():
     assert not doubts(build_config(RANDOM))
     assert doubts(build_config(RANDOM | {"prior.share": 0.05}))

@@ -13,6 +13,7 @@ from pbcurl.models.keys import sample
 from pbcurl.models.layers import unit_norm
 from pbcurl.models.network import CENTRE, SCALE, Network, standardisation
 from pbcurl.models.operations import NATIVE
+from pbcurl.models.resnet import BatchNorm, resnet
 from pbcurl.pipeline.setup import model_for
 from pbcurl.streams import Stream
 
@@ -68,7 +69,9 @@ def test_the_cpu_pooling_matches_xla_ties_included(rng, window, size):
     assert_close(value_and_gradients(fast, x), value_and_gradients(native, x), 1e-6)
 
 
-@pytest.mark.parametrize("settings", [SMALL_CNN, {"model.name": "paper_cnn"}])
+@pytest.mark.parametrize(
+    "settings", [SMALL_CNN, SMALL_CNN | {"model.name": "resnet"}, {"model.name": "paper_cnn"}]
+)
 def test_training_and_certification_see_one_function(rng, settings):
     x = rng.integers(256, size=(13, 20, 18, 3), dtype=np.uint8)
     network = network_for(settings, x)
@@ -104,6 +107,21 @@ def test_products_give_the_margins_of_whole_embeddings(rng, norm_bound):
     z = np.asarray(network.embed(weights, x))
     expected = np.einsum("id,ijd->ij", z[:5], z[5:].reshape(5, 3, -1))
     assert_close(np.diff(network.fit_products(weights, x[:5], x[5:])), np.diff(expected), 1e-3)
+
+
+def test_batch_norm_matches_flax_in_training_and_after_it(rng):
+    ours, theirs = BatchNorm(4), nnx.BatchNorm(4, momentum=0.8, rngs=nnx.Rngs(0))
+    first, second = np.float32(rng.normal(2, 3, (2, 3, 3, 10, 4)))
+    assert_close(ours(first), theirs(first), 1e-5)
+    ours.eval(), theirs.eval()
+    assert_close(ours(second), theirs(second), 1e-5)
+
+
+def test_the_resnets_convolutions_start_by_passing_their_inputs_on(rng):
+    x = np.float32(rng.normal(size=(4, 4, 2, 6)))
+    y = resnet(3, [6, 8, 8], 5, 0, False, nnx.Rngs(0)).trunk.convs[0](x)
+    assert_close(y[..., :6], x, 1e-6)
+    assert y[..., 6:].std() > 0.1
 
 
 def test_the_norm_bound_holds_and_survives_zeros(rng):

@@ -5,6 +5,7 @@ import math
 import jax
 import jax.numpy as jnp
 import numpy as np
+import optax
 import pytest
 from scipy import special, stats
 
@@ -21,7 +22,7 @@ from pbcurl.learn.contrastive import ContrastiveTraining
 from pbcurl.learn.loop import Stage, train
 from pbcurl.learn.noise import training_noise
 from pbcurl.learn.objectives import bound_objective, kl_divergence
-from pbcurl.learn.optimizers import learning_rates, optimizer
+from pbcurl.learn.optimizers import learning_rates, optimizer, orthogonalised
 from pbcurl.learn.step import Stepper
 from pbcurl.learn.variance import calibrate
 from pbcurl.models.augment import augment, unit_offsets
@@ -168,6 +169,20 @@ def test_every_optimizer_and_loss_learns(name, loss):
     history = train(training.stage("prior", examples.units, Stream.PRIOR), None, Monitor()).history
     first, last = (np.mean([row["loss"] for row in rows]) for rows in (history[:3], history[-20:]))
     assert last < 0.85 * first
+
+
+@pytest.mark.parametrize("shape", [(3, 3, 8, 16), (5, 12)])
+def test_muons_direction_is_optaxs(rng, shape):
+    kernel = np.float32(rng.normal(size=shape) * np.logspace(0, -2, shape[-1]))
+    matrix, muon = kernel.reshape(-1, shape[-1]), optax.contrib.scale_by_muon(ns_steps=4)
+    expected = muon.update(matrix, muon.init(matrix))[0].reshape(shape)
+    np.testing.assert_allclose(orthogonalised(kernel / np.linalg.norm(kernel)), expected, atol=1e-3)
+
+
+def test_the_prior_may_train_on_more_positives_than_the_claim_has():
+    training, examples, _ = prior_training({"prior.positives": 5})
+    batch = training.stage("prior", examples.units, Stream.PRIOR).batches.take(0, 1)
+    assert batch.rows.shape == (1, 6, 8) and (examples.y[batch.rows[0]] == batch.labels).all()
 
 
 def test_calibrated_noise_moves_the_embeddings_by_the_jitter(rng):

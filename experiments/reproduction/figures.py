@@ -4,6 +4,8 @@ import math
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from experiments.reproduction.protocol import Column
 from pbcurl.bounds import grid_penalty, kl_bound
 from pbcurl.store.folder import RunFolder
@@ -50,4 +52,17 @@ def chosen_run(column: Column, sweep: Path) -> dict[str, Any]:
         figures |= as_in_paper(folder) | {"certified": best.claim.bound, "runs": len(ranking)}
         if best.claim.theorem != "chi2":
             figures["lambda_m"] = best.settings["posterior.lambda_m"]
+    if column.by != "bound":
+        history = folder.read_history()
+        figures |= _flatness(history["validation"].dropna().to_numpy())
     return figures
+
+
+def _flatness(losses: np.ndarray) -> dict[str, float]:
+    """Whether the validation loss, one for each epoch, had stopped falling."""
+    return {
+        "epochs": len(losses),
+        "best_epoch": int(losses.argmin()) + 1,
+        "validation_loss": losses.min(),
+        "validation_loss_three_epochs_before_the_end": losses[:-3].min(),
+    }

@@ -4,57 +4,67 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Budget:
-    seeds: str
+class Training:
+    """Each text is a list of values to sweep."""
+
     epochs: int
-    lambda_by_bound: str
-    lambda_by_validation: str
-    optimizers: str = "adam"
-    baseline_optimizers: str = "adam"
+    lambdas: str = ""
     rates: str = "1e-3"
+    optimizers: str = "adam"
+
+    def describe(self) -> str:
+        text = f"{self.epochs} epochs of {self.optimizers} at {self.rates}"
+        return f"{text}, λm = {self.lambdas}" if self.lambdas else text
+
+
+@dataclass(frozen=True)
+class Budget:
+    experiment: str
+    seeds: str
+    by_bound: Training
+    by_validation: Training
+    baseline: Training
     test_draws: int = 10
     # One validation sweep, stopped by det-valid, then fills both validation columns.
     one_validation: bool = False
-    # Where they differ for the runs that validation chooses among.
-    validation_epochs: int | None = None
-    validation_rates: str | None = None
-    baseline_epochs: int | None = None
 
     def describe(self) -> str:
-        return (
-            f"seeds {self.seeds}; {self.epochs} epochs; {self.optimizers} (baselines: "
-            f"{self.baseline_optimizers}) at rate {self.rates}; λm = {self.lambda_by_bound} for "
-            f"selection by bound and {self.lambda_by_validation} by validation; s-valid tested on "
-            f"{self.test_draws} draws"
-            + "; both validation columns from runs stopped by det-valid" * self.one_validation
-            + f"; validated runs have {self.validation_epochs} epochs at {self.validation_rates}"
-            * bool(self.validation_epochs)
-            + f", or {self.baseline_epochs} for a baseline" * bool(self.baseline_epochs)
-        )
+        parts = [
+            f"seeds {self.seeds}",
+            f"selection by bound: {self.by_bound.describe()}",
+            f"by validation: {self.by_validation.describe()}",
+            f"baselines: {self.baseline.describe()}",
+            f"s-valid tested on {self.test_draws} draws",
+        ]
+        if self.one_validation:
+            parts.append("both validation columns from runs stopped by det-valid")
+        return "; ".join(parts)
 
 
-def _paper(powers: range) -> Budget:
-    grid = ",".join(f"1e{power}" for power in powers)
-    return Budget("1,2,3", 500, grid, grid, "adam,rmsprop", "adam,rmsprop,sgd", "1e-3,1e-4")
+def _paper(experiment: str, powers: range) -> Budget:
+    posterior = Training(500, ",".join(f"1e{p}" for p in powers), "1e-3,1e-4", "adam,rmsprop")
+    baseline = Training(500, "", "1e-3,1e-4", "adam,rmsprop,sgd")
+    return Budget(experiment, "1,2,3", posterior, posterior, baseline)
+
+
+def _small(experiment: str, epochs: int, lambdas: str) -> Budget:
+    trainings = Training(epochs, lambdas), Training(epochs, "1e4,1e5"), Training(epochs)
+    return Budget(experiment, "1,2,3", *trainings, one_validation=True)
 
 
 BUDGETS = {
-    ("auslan", "paper"): _paper(range(6)),
-    ("cifar100", "paper"): _paper(range(1, 10)),
-    ("auslan", "small"): Budget("1,2,3", 100, "1e3,1e4,1e5", "1e4,1e5", one_validation=True),
-    ("auslan_noniid", "paper"): _paper(range(6)),
-    ("auslan_noniid", "small"): Budget("1,2,3", 30, "1e3,1e4", "1e4,1e5", one_validation=True),
+    ("auslan", "paper"): _paper("paper_auslan", range(6)),
+    ("auslan", "small"): _small("paper_auslan", 100, "1e3,1e4,1e5"),
+    ("auslan_noniid", "paper"): _paper("paper_auslan_noniid", range(6)),
+    ("auslan_noniid", "small"): _small("paper_auslan_noniid", 30, "1e3,1e4"),
+    ("cifar100", "paper"): _paper("paper_cifar100_long", range(1, 10)),
     ("cifar100", "small"): Budget(
+        "paper_cifar100",
         "1",
-        24,
-        "1e4",
-        "1e5",
-        rates="1e-3,1e-4",
+        by_bound=Training(30, "1e4", "1.5e-4"),
+        by_validation=Training(28, "1e5", "5e-4"),
+        baseline=Training(14, rates="3e-4"),
         test_draws=2,
-        one_validation=True,
-        validation_epochs=15,
-        validation_rates="1e-3",
-        baseline_epochs=10,
     ),
 }
 STUDIES = {"auslan": ("auslan", "auslan_noniid"), "cifar100": ("cifar100",)}
@@ -73,31 +83,32 @@ class Column:
 def columns(preset: str, budget: Budget) -> list[Column]:
     share = 0.05 if preset == "cifar100" else 0.125
 
-    def common(stop_by: str | None, epochs: int | None = None) -> tuple[str, ...]:
-        epochs = epochs or (budget.validation_epochs if stop_by else None) or budget.epochs
-        return (
-            f"experiment=paper_{preset}",
-            f"posterior.epochs={epochs}",
-            f"posterior.lr={(stop_by and budget.validation_rates) or budget.rates}",
+    def common(training: Training, stop_by: str | None) -> tuple[str, ...]:
+        words = (
+            f"experiment={budget.experiment}",
+            f"posterior.epochs={training.epochs}",
+            f"posterior.lr={training.rates}",
+            f"posterior.optimizer={training.optimizers}",
             f"monte_carlo.test_draws={budget.test_draws}",
-            *[f"posterior.validation={share}", f"posterior.stop_by={stop_by}"] * bool(stop_by),
         )
+        if stop_by is None:
+            return words
+        return (*words, f"posterior.validation={share}", f"posterior.stop_by={stop_by}")
 
     def baseline(table: str, name: str, method: str) -> Column:
-        words = f"method={method}", f"posterior.optimizer={budget.baseline_optimizers}"
-        words = (*common("det-valid", budget.baseline_epochs), *words)
+        words = (*common(budget.baseline, "det-valid"), f"method={method}")
         return Column(table, name, f"{preset}-{method}", words, "det-valid", "test")
 
     def posteriors(table: str, sweep: str, *words: str, has_lambda: bool = True) -> list[Column]:
-        words = (*words, f"posterior.optimizer={budget.optimizers}")
         found = []
         for by in "s-valid", "det-valid", "bound":
-            grid = budget.lambda_by_bound if by == "bound" else budget.lambda_by_validation
+            training = budget.by_bound if by == "bound" else budget.by_validation
             stop = "det-valid" if budget.one_validation and by != "bound" else by
-            own = (*common(None if by == "bound" else stop), *words)
-            own += (f"posterior.lambda_m={grid}",) * has_lambda
+            settings = (*common(training, None if by == "bound" else stop), *words)
+            if has_lambda:
+                settings += (f"posterior.lambda_m={training.lambdas}",)
             tested = "test_mean" if by == "det-valid" else "test_posterior"
-            found.append(Column(table, by, f"{sweep}-{stop}", own, by, tested))
+            found.append(Column(table, by, f"{sweep}-{stop}", settings, by, tested))
         return found
 
     if preset == "auslan_noniid":

@@ -40,7 +40,8 @@ Common settings of train
   method=pac_bayes   or holdout, which certifies the prior's network;
                      or a baseline: contrastive or supervised
   tuples=class       or, with no labels, group, sequence or augmentation
-  model=mlp|cnn|features|paper_mlp|paper_cnn|identity, or model._target_=your.Module
+  model=mlp|cnn|resnet|features|paper_mlp|paper_cnn|identity,
+                     or model._target_=your.Module
   prior=learned|random|given|autoencoder|pretext
   transfer=true      also bounds the supervised loss
   data.test_share=0.2, data.test_path=F, data.drop=[COLUMN,…]

@@ -63,10 +63,10 @@ def _of_model(config: Config) -> Iterator[str]:
         yield "model=identity has no weights to train, so it needs method=holdout."
     if config.loss == "prototype" and not model.prototypes:
         yield "loss=prototype needs model.prototypes=true."
-    if model.prototypes and model.name not in ("mlp", "cnn"):
-        yield f"model={model.name} has no prototypes. Use model=mlp or model=cnn."
-    if model.name == "cnn" and len(model.hidden) < 3:
-        yield "model=cnn needs at least three widths in model.hidden."
+    if model.prototypes and model.name not in ("mlp", "cnn", "resnet"):
+        yield f"model={model.name} has no prototypes. Use model=mlp, cnn or resnet."
+    if model.name in ("cnn", "resnet") and len(model.hidden) < 3:
+        yield f"model={model.name} needs at least three widths in model.hidden."
     if model.name == "features" and len(model.hidden) not in (1, 2):
         yield "model=features needs model.hidden=[DIRECTIONS], or [FILTERS,DIRECTIONS] for images."
     if model.name.startswith("paper") and len(model.hidden) != 1 + (model.name == "paper_cnn"):
@@ -110,6 +110,8 @@ def _of_prior(config: Config) -> Iterator[str]:
         yield "prior.jitter has no effect without prior.variance=calibrated."
     if prior.zero_mean and (learner.reads_data or prior.variance == "calibrated"):
         yield "prior.zero_mean needs prior=random, and prior.variance=fixed or grid."
+    if prior.positives and not LAWS[config.tuples].on_labels:
+        yield "prior.positives needs tuples=class."
     if prior.unlabelled and not (learner.label_free and config.splits_data):
         takers = " or ".join(f"prior={name}" for name, kind in LEARNERS.items() if kind.label_free)
         yield f"prior.unlabelled needs {takers}, and a bound split."
@@ -194,7 +196,7 @@ def _with_labels(config: Config, data: DataProfile) -> Iterator[str]:
 
 def _with_shape(config: Config, data: DataProfile) -> Iterator[str]:
     name, augment = config.model.name, config.augment
-    smallest = {"cnn": 16, "paper_cnn": 15}.get(name)
+    smallest = {"cnn": 16, "resnet": 16, "paper_cnn": 15}.get(name)
     if name == "features" and len(config.model.hidden) > 1:
         smallest = 16
     if smallest and (len(data.shape) != 3 or min(data.shape[:2]) < smallest):

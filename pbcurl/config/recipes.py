@@ -38,15 +38,16 @@ TUNED_ON = {"digits": 0.5, "auslan": 0.5, "cifar100": 0.7}
 FEATURES_TUNED_ON = {"digits": 0.1, "auslan": 0.125, "cifar100": 0.1}
 
 _PAPER_MODEL: Settings = {"model.norm_bound": None, "temperature": 1.0, "prior.lr": 1e-3}
+_CONVOLUTIONS: Settings = {
+    "model.dim": 128,
+    "augment.shift": 2,
+    "prior.optimizer": "muon",
+    "prior.lr": 0.05,
+}
 _MODELS: dict[str, Settings] = {
     "mlp": {"augment.noise": 0.3},
-    "cnn": {
-        "model.hidden": (96, 128, 128, 256),
-        "model.dim": 128,
-        "augment.shift": 2,
-        "prior.optimizer": "muon",
-        "prior.lr": 0.05,
-    },
+    "cnn": _CONVOLUTIONS | {"model.hidden": (96, 128, 128, 256)},
+    "resnet": _CONVOLUTIONS | {"model.hidden": (96, 128, 128, 320, 320)},
     "features": {"model.hidden": (8,), "model.dim": 4},
     "paper_mlp": _PAPER_MODEL | {"model.hidden": (50,), "model.dim": 50},
     "paper_cnn": _PAPER_MODEL | {"model.hidden": (64, 64), "model.dim": 100},
@@ -68,6 +69,12 @@ _IMAGE_VIEWS: Settings = {
     "augment.colour": 0.4,
     "temperature": 0.2,
 }
+_CIFAR: Settings = {
+    "model.prototypes": True,
+    "augment.flip": True,
+    "prior.share": 0.75,
+    "prior.refit": False,
+}
 _DATA: dict[tuple[str, str, str], Settings] = {
     ("digits", "mlp", "class"): {"augment.noise": 0.6},
     ("auslan", "mlp", "class"): {
@@ -79,21 +86,23 @@ _DATA: dict[tuple[str, str, str], Settings] = {
     },
     ("digits", "features", "class"): {"model.standardise": False},
     ("auslan", "features", "class"): {"model.standardise": False},
+    ("cifar100", "features", "class"): {"model.hidden": (160, 48), "model.dim": 8},
     ("auslan", "mlp", "sequence"): {"augment.noise": 0.0},
-    ("cifar100", "cnn", "class"): {
-        "model.prototypes": True,
-        "augment.flip": True,
-        "prior.share": 0.75,
-        "prior.validation": 0.04,
-        "prior.refit": False,
-        "prior.steps": 4000,
-    },
+    ("cifar100", "cnn", "class"): _CIFAR | {"prior.validation": 0.04, "prior.steps": 4000},
+    ("cifar100", "resnet", "class"): _CIFAR | {"prior.validation": 0.02, "prior.steps": 2900},
     ("cifar100", "cnn", "augmentation"): {
         "prior.share": 0.75,
         "prior.validation": 0.02,
         "prior.refit": False,
         "prior.steps": 2500,
     },
+}
+# With no prototypes, the mean of a larger block of positives is the nearest thing to one.
+_CIFAR_PAIRS: Settings = {
+    "temperature": 0.06,
+    "prior.positives": 5,
+    "prior.batch": 384,
+    "prior.steps": 1650,
 }
 _ZERO_MEAN_HEAD: Settings = {
     "prior.zero_mean": True,
@@ -117,7 +126,7 @@ _COSTLY_DRAWS: Settings = {
 }
 
 _TABLES = (*_MODELS.values(), *_DATA.values(), _ROW_VIEWS, _IMAGE_VIEWS)
-_TABLES += (_ZERO_MEAN_HEAD, _PAPER_OBJECTIVE, _COSTLY_DRAWS)
+_TABLES += (_CIFAR_PAIRS, _ZERO_MEAN_HEAD, _PAPER_OBJECTIVE, _COSTLY_DRAWS)
 _KINDS_DEFAULTS = [kind.defaults for kinds in (SCOPES, LEARNERS) for kind in kinds.values()]
 ADAPTIVE = frozenset({"model.name", "loss", "tuples", "theorem"}.union(*_TABLES, *_KINDS_DEFAULTS))
 _FILTERS = 64
@@ -129,23 +138,27 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
     name, scope = chosen.get("data.name", "digits"), SCOPES[chosen.get("scope", Config.scope)]
     learner = LEARNERS[chosen.get("prior.name", PriorConfig.name)]
     images = data.images if data else name in ("cifar100", "images")
-    model = "custom" if chosen.get("model._target_") else "cnn" if images else "mlp"
     law = chosen.get("tuples") or scope.defaults.get("tuples") or _law(chosen, data)
-    from_scratch = not (
-        learner.reads_data or scope.measures_list or chosen.get("method") in BASELINES
-    )
-    shapes_model = chosen.get("loss") == "prototype" or any(k.startswith("model.") for k in chosen)
-    if from_scratch and LAWS[law].on_labels and not shapes_model:
+    baseline = chosen.get("method") in BASELINES
+    from_scratch = not (learner.reads_data or scope.measures_list or baseline)
+    model = "custom" if chosen.get("model._target_") else "cnn" if images else "mlp"
+    unshaped = not any(key.startswith("model.") for key in chosen)
+    if unshaped and from_scratch and LAWS[law].on_labels and chosen.get("loss") != "prototype":
         model = "features"
+    trains_on_pairs = learner.reads_data and not (learner.label_free or baseline)
+    if unshaped and trains_on_pairs and (name, "resnet", law) in _DATA:
+        model = "resnet"
     model = chosen.get("model.name", model)
     settings = {"model.name": model, "tuples": law} | _MODELS[model]
     if data and model == "features":
         settings |= _feature_sizes(data)
-    if data and model == "cnn":
+    if data and model in ("cnn", "resnet"):
         settings["prior.steps"] = min(1000, max(100, _ANCHORS_PER_IMAGE * data.units // 400))
     if LAWS[law].on_views:
         settings |= _IMAGE_VIEWS if images else _ROW_VIEWS
     settings |= _DATA.get((name, model, law), {})
+    if name == "cifar100" and model == "resnet" and chosen.get("loss") == "logistic":
+        settings |= _CIFAR_PAIRS if LAWS[law].on_labels else {}
     if chosen.get("model.weights") or chosen.get("model.freeze"):
         settings["model.standardise"] = False  # trained weights expect their own preprocessing
     settings |= {**scope.defaults, **learner.defaults}
@@ -156,7 +169,7 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
             settings["prior.share"] = FEATURES_TUNED_ON[name]
     if chosen.get("posterior.objective", "bound") != "bound":
         settings |= _PAPER_OBJECTIVE
-    if chosen.get("method") in BASELINES:
+    if baseline:
         settings |= _BASELINE
     if "loss" in chosen:
         settings["model.prototypes"] = chosen["loss"] == "prototype"

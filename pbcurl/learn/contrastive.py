@@ -1,6 +1,7 @@
 """Learning the prior's mean: ordinary training of one network, on the prior split alone."""
 
 import functools
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -52,6 +53,7 @@ class ContrastiveTraining:
     def _batches(self, units: Units, stream: Stream) -> InBatch:
         lesson = self._lesson
         law, units = lesson.sample.law.for_prior(lesson.examples, units)
+        law = replace(law, b=lesson.settings.positives or law.b)
         generators = functools.partial(stream.generator, lesson.seed)
         return InBatch(law, units, lesson.settings.batch, lesson.contrast.k, generators)
 

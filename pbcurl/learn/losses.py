@@ -13,7 +13,7 @@ Margins = Float[Array, "tuples k"]
 Positive = Float[Array, "tuples 1"]  # scores
 Negatives = Float[Array, "tuples k"]
 Loss = Float[Array, " tuples"]
-_SMOOTHING = 0.1  # of the prototype loss's targets
+_SMOOTHING = 0.3  # of the prototype loss's targets
 
 
 class Comparisons(NamedTuple):

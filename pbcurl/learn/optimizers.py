@@ -7,12 +7,14 @@ runs which differ only in their rates share one compiled step.
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 
 from pbcurl.settings import StageConfig
 
 _MUON_ADAM_RATE = 0.2  # Adam's rate as a share of Muon's, for the weights that Muon leaves
+_NEWTON_SCHULZ, _NEWTON_SCHULZ_STEPS = (3.4445, -4.775, 2.0315), 4
 _WARM_UP = 20  # steps
 
 
@@ -44,9 +46,36 @@ def _muon() -> optax.GradientTransformation:
         axes = optax.contrib.MuonDimensionNumbers
         return jax.tree.map(lambda w: axes(tuple(range(w.ndim - 1)), w.ndim - 1), params)
 
-    muon = optax.contrib.scale_by_muon(ns_steps=4, beta=0.9, weight_dimension_numbers=as_matrices)
+    # With no steps of its own, this gives the momentum, scaled to a norm of 1.
+    momentum = optax.contrib.scale_by_muon(
+        ns_steps=0, beta=0.9, weight_dimension_numbers=as_matrices
+    )
+
+    def update(gradients: Any, state: Any, params: Any = None) -> tuple[Any, Any]:
+        directions, state = momentum.update(gradients, state, params)
+        return jax.tree.map(orthogonalised, directions), state
+
+    muon = optax.GradientTransformation(momentum.init, update)
     adam = optax.chain(optax.scale_by_adam(b2=0.99), optax.scale(_MUON_ADAM_RATE))
     return optax.partition({True: muon, False: adam}, _is_inner_matrix)
+
+
+def orthogonalised(kernel: jax.Array) -> jax.Array:
+    """Muon's Newton-Schulz steps, for a kernel of norm at most 1 whose last axis is the outputs.
+
+    Each step multiplies the matrix M by a polynomial of MᵀM. Following that small square alone
+    leaves two products with M itself, where the usual way has two in every step.
+    """
+    matrix = kernel.reshape(-1, kernel.shape[-1])
+    a, b, c = _NEWTON_SCHULZ
+    with jax.default_matmul_precision("highest"):  # squaring also squares the condition number
+        gram, identity = matrix.T @ matrix, jnp.eye(matrix.shape[1])
+        product = factor = a * identity + b * gram + c * gram @ gram
+        for _ in range(_NEWTON_SCHULZ_STEPS - 1):
+            gram = factor @ gram @ factor
+            factor = a * identity + b * gram + c * gram @ gram
+            product = product @ factor
+        return (matrix @ product).reshape(kernel.shape)
 
 
 def learning_rates(config: StageConfig, steps: int) -> np.ndarray:

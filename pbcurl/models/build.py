@@ -5,7 +5,7 @@ import math
 import numpy as np
 from flax import nnx
 
-from pbcurl.models.cnn import ConvTrunk, cnn
+from pbcurl.models.cnn import ImageTrunk, cnn
 from pbcurl.models.custom import instantiate, read_weights
 from pbcurl.models.features import FixedFeatures, features
 from pbcurl.models.keys import as_key
@@ -13,6 +13,7 @@ from pbcurl.models.layers import Encoder, Identity
 from pbcurl.models.mlp import mlp, paper_mlp
 from pbcurl.models.network import CENTRE, SCALE, Network, standardisation
 from pbcurl.models.paper_cnn import paper_cnn
+from pbcurl.models.resnet import resnet
 from pbcurl.settings import ModelConfig
 from pbcurl.streams import Stream, key_data
 
@@ -29,6 +30,7 @@ def build_model(
     builders = {
         "mlp": lambda: mlp(math.prod(shape), hidden, dim, prototypes, rngs),
         "cnn": lambda: cnn(shape[2], hidden, dim, prototypes, mirror, rngs),
+        "resnet": lambda: resnet(shape[2], hidden, dim, prototypes, mirror, rngs),
         "paper_mlp": lambda: paper_mlp(math.prod(shape), hidden[0], dim, rngs),
         "paper_cnn": lambda: paper_cnn(shape, hidden, dim, rngs),
         "features": lambda: features(shape, hidden, dim, rngs),
@@ -55,7 +57,7 @@ def build_network(
         centre, scale = preprocessing[CENTRE], preprocessing[SCALE]
         return (sample - centre) / scale if settings.standardise else sample
 
-    if x is not None and settings.name == "cnn" and isinstance(trunk, ConvTrunk):
+    if x is not None and settings.name != "custom" and isinstance(trunk, ImageTrunk):
         trunk.stem.whiten(shown(x[:: math.prod(x.shape[:3]) // _WHITENING_PIXELS + 1]))
     if x is not None and settings.name == "features" and isinstance(trunk, FixedFeatures):
         trunk.fit(shown(x[:: x.size // _FEATURE_VALUES + 1]))

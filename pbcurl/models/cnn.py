@@ -35,25 +35,34 @@ class Stem(nnx.Module):
         self.whitening[...] = jnp.asarray(whitening(patches, _RIDGE), "float32")
 
 
-class ConvTrunk(nnx.Module):
-    """The stem, and a convolution for each later width. Pooling precedes the first and the last.
+class ImageTrunk(nnx.Module):
+    """A stem, and whatever `_features` makes of it.
 
     With `mirror`, the features of an image and of its mirror image are averaged, except in
     training, where random flips do that job.
     """
 
-    def __init__(self, channels: int, widths: Sequence[int], mirror: bool, rngs: nnx.Rngs) -> None:
-        init = nnx.initializers.lecun_normal()
-        self.stem = Stem(channels, widths[0], rngs)
-        self.convs = nnx.List([Conv(3, *pair, init, rngs) for pair in pairwise(widths)])
-        self.norms = nnx.List([nnx.LayerNorm(w, epsilon=1e-5, rngs=rngs) for w in widths[1:]])
-        self.mirror = mirror
+    def __init__(self, stem: Stem, mirror: bool) -> None:
+        self.stem, self.mirror = stem, mirror
         self.deterministic = False  # `nnx.Module.eval` sets it
 
     def __call__(self, x: jax.Array) -> jax.Array:
         if self.mirror and self.deterministic:
             return (self._features(x) + self._features(x[:, :, ::-1])) / 2
         return self._features(x)
+
+    def _features(self, x: jax.Array) -> jax.Array:
+        raise NotImplementedError
+
+
+class ConvTrunk(ImageTrunk):
+    """The stem, and a convolution for each later width. Pooling precedes the first and the last."""
+
+    def __init__(self, channels: int, widths: Sequence[int], mirror: bool, rngs: nnx.Rngs) -> None:
+        super().__init__(Stem(channels, widths[0], rngs), mirror)
+        init = nnx.initializers.lecun_normal()
+        self.convs = nnx.List([Conv(3, *pair, init, rngs) for pair in pairwise(widths)])
+        self.norms = nnx.List([nnx.LayerNorm(w, epsilon=1e-5, rngs=rngs) for w in widths[1:]])
 
     def _features(self, x: jax.Array) -> jax.Array:
         max_pool = operations.current().max_pool

@@ -8,8 +8,6 @@ from flax import nnx
 from pbcurl.models import operations
 from pbcurl.models.operations import Maps
 
-_PROTOTYPE_TEMPERATURE = 0.125
-
 
 class Fitted(nnx.Variable):
     """An array that is fitted to the prior split, and never trained."""
@@ -45,8 +43,10 @@ class Head(nnx.Module):
     such embeddings then estimates the probability that the two examples share a class.
     """
 
-    def __init__(self, linear: nnx.Linear, prototypes: int, rngs: nnx.Rngs) -> None:
-        self.linear = linear
+    def __init__(
+        self, linear: nnx.Linear, prototypes: int, rngs: nnx.Rngs, temperature: float = 0.125
+    ) -> None:
+        self.linear, self.temperature = linear, temperature
         self.prototypes = (
             nnx.Linear(linear.out_features, prototypes, use_bias=False, rngs=rngs)
             if prototypes
@@ -58,7 +58,7 @@ class Head(nnx.Module):
         if self.prototypes is None:
             return z
         cosines = unit_norm(z) @ unit_norm(self.prototypes.kernel[...].T).T
-        return jax.nn.softmax(cosines / _PROTOTYPE_TEMPERATURE)
+        return jax.nn.softmax(cosines / self.temperature)
 
 
 class Identity(nnx.Module):

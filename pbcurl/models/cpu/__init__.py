@@ -21,7 +21,7 @@ class _CpuOperations(Operations):
     def convolve(self, x: Maps, kernel: Kernel, stride: int, padding: int) -> Maps:
         if stride == 1 and x.shape[-1] >= _FEW_CHANNELS:
             return winograd_conv(x, kernel, padding)
-        windows = _patches(x, len(kernel), stride, padding)
+        windows = unfused(lambda x: _patches(x, len(kernel), stride, padding), x)
         y = windows.reshape(-1, windows.shape[-1]) @ kernel.reshape(-1, kernel.shape[-1])
         return y.reshape(*windows.shape[:3], -1)
 
