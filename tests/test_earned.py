@@ -2,18 +2,22 @@
 
 import contextlib
 import io
+from types import SimpleNamespace
 
 import pytest
 
 from pbcurl.cli import main
+from pbcurl.config import build_config
+from pbcurl.report import earned as words
+from pbcurl.report import terminal
 from tests.helpers import train_arguments
 
 MOVES = {"prior.name": "random", "posterior.objective": "paper", "posterior.lr": 0.01}
 
 
-def printed(words):
+def printed(arguments):
     with contextlib.redirect_stdout(io.StringIO()) as text:
-        main(words)
+        main(arguments)
     return " ".join(text.getvalue().split())
 
 
@@ -22,7 +26,7 @@ def printed(words):
     [
         ({"posterior.steps": 0}, "which examples share a class", "stayed at its prior", False),
         ({"loss": "prototype", "method": "holdout"}, "the labels", "is no posterior", False),
-        (MOVES, "no label and no pair", "took the contrastive risk from", True),
+        (MOVES, "no label and no pair", "took the contrastive risk on its training data", True),
     ],
 )
 def test_the_summary_and_the_report_say_it(blobs_file, tmp_path, settings, read, earned, compared):
@@ -31,11 +35,41 @@ def test_the_summary_and_the_report_say_it(blobs_file, tmp_path, settings, read,
     page = (tmp_path / "run/report.html").read_text("utf-8")
     test_risks = summary.partition("Certificate")[0], page.partition('<table id="test"')[2]
     for text, table in zip((summary, page), test_risks, strict=True):
-        assert f"The prior read {read}." in text and earned in text
-        assert ("prior" in table.partition("</table>")[0]) == compared
+        assert f" read {read}" in text and earned in text
+        assert ("posterior" in table.partition("</table>")[0]) == compared
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"prior.name": "random"}, "The prior read no label and no pair."),
+        ({"prior.variance": "grid"}, "its variance was picked from a grid, and paid for."),
+        ({"model._target_": "a.b", "prior.name": "given"}, "beyond what your model came with."),
+        ({"tuples": "sequence"}, "follow each other, and no label."),
+        ({"tuples": "sequence", "augment.offset": 1.0}, "follow each other."),
+    ],
+)
+def test_what_the_prior_read_is_not_understated(settings, said):
+    assert words._read(build_config({"data.name": "auslan"} | settings)).endswith(said)
+
+
+def test_the_posterior_gets_no_credit_for_noise_or_for_the_features():
+    claim = SimpleNamespace(risk="contrastive", empirical=0.41)
+    prior = {"contrastive": 0.415, "standard_error": 0.003}
+    assert "no clear gain" in words._gain(claim, {"prior": prior})
+    assert "from 0.415 to 0.410" in words._gain(claim, {"prior": prior | {"standard_error": 1e-3}})
+    assert "did not improve" in words._beside_features(claim, {"features": {"contrastive": 0.4}})
+    assert "did not" not in words._beside_features(claim, {"features": {"contrastive": 0.5}})
+
+
+def test_a_prior_mean_of_zero_gets_no_row_of_test_risks():
+    metrics = {"test": {"contrastive": 1.0}, "test_prior": {"contrastive": 0.4}}
+    assert [row[""] for row in terminal.test_rows(metrics)] == ["network", "prior mean"]
+    metrics["test_prior"]["contrastive"] = 1.0
+    assert [row[""] for row in terminal.test_rows(metrics)] == ["network"]
 
 
 def test_a_selection_says_it_for_each_prior(blobs_file, tmp_path):
     main([*train_arguments(blobs_file, tmp_path / "sweep"), "prior=random,learned", "-m"])
     text = printed(["select", f"runs={tmp_path / 'sweep'}"])
-    assert "Run 0: The prior read no label" in text and "Run 1: The prior read which" in text
+    assert "Run 0: The prior's mean read no label" in text and "Run 1: The prior read which" in text

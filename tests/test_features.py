@@ -69,11 +69,18 @@ def test_where_few_directions_matter_the_bound_falls_below_the_priors_risk(rng):
     y = np.arange(6000) % 3
     x = np.float32(rng.normal(size=(len(y), 8)) + 4 * np.eye(8)[y])
     settings = RANDOM | {"model.name": "features", "model.hidden": [8], "model.dim": 2}
-    result = run(from_arrays(x, y), settings | {"posterior.steps": 600})
+    result = run(from_arrays(x, y), settings | {"posterior.steps": 600, "model.standardise": False})
     claim, prior = result.certificate.claim("contrastive", "posterior"), result.trained.prior
     assert claim.empirical < claim.bound < result.metrics["prior"]["contrastive"]
     assert list(prior.mean) == ["head.linear.kernel"] and not prior.mean["head.linear.kernel"].any()
     assert all(claim.holdout is None for claim in result.certificate.claims)
+    # By brute force, on the features alone.
+    z = np.asarray(fitted(x, [8])(x))
+    z = z / np.linalg.norm(z, axis=1, keepdims=True)
+    classes = rng.integers(3, size=(2, 20_000))[[0, 0, 0, 1, 1]]
+    anchor, *others = z[3 * rng.integers(2000, size=classes.shape) + classes]
+    wrong = (anchor * (sum(others[:2]) - sum(others[2:]))).sum(1) <= 0
+    assert result.metrics["features"]["contrastive"] == pytest.approx(wrong.mean(), abs=0.012)
 
 
 @pytest.mark.slow
@@ -120,6 +127,7 @@ def test_a_share_that_cuts_into_what_tuning_saw_is_doubted():
     assert not doubts(build_config(RANDOM))
     assert doubts(build_config(RANDOM | {"prior.share": 0.05}))
     assert doubts(build_config({"prior.share": 0.1}))
+    assert doubts(build_config({"prior.share": 0.1, "model.name": "features"}))
 
 
 @pytest.mark.parametrize(

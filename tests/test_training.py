@@ -44,7 +44,7 @@ def test_losses_match_their_definitions(rng):
     assert losses.zero_one(jnp.array([[1, 0, np.nan, -1]])) == 0.75
 
     p = rng.dirichlet(np.ones(4), 3)
-    targets = 0.9 * np.eye(4)[[2, 0, 1]] + 0.1 / 4
+    targets = 0.7 * np.eye(4)[[2, 0, 1]] + 0.3 / 4
     ours = losses.prototype(np.float32(2 * p), np.array([2, 0, 1]))
     np.testing.assert_allclose(ours, -(targets * np.log2(p)).sum(1), rtol=1e-5)
 

@@ -7,6 +7,7 @@ from pbcurl.certify.theorems import THEOREMS
 from pbcurl.config.recipes import FEATURES_TUNED_ON, TUNED_ON
 from pbcurl.config.schema import Config
 from pbcurl.data.laws import LAWS
+from pbcurl.learn.priors import LEARNERS
 from pbcurl.notes import Note
 
 
@@ -40,7 +41,8 @@ def assumptions(config: Config, data: Population) -> list[Note]:
 
 def doubts(config: Config) -> list[Note]:
     """Warnings that an assumption is known to be false. A selection with one is not certified."""
-    shares = FEATURES_TUNED_ON if config.model.name == "features" else TUNED_ON
+    fixed = config.model.name == "features" and not LEARNERS[config.prior.name].reads_data
+    shares = FEATURES_TUNED_ON if fixed else TUNED_ON
     found, tuned_on = config.scope_rules.warnings(config.data.name), shares.get(config.data.name)
     if not config.splits_data or tuned_on is None:
         return found

@@ -57,10 +57,14 @@ def untrained_risk(plan: Plan, inputs: Inputs, seed: int) -> Figures:
     compared = sample.law.on_labels and first.terms.yardstick
     if compared or first.risk.uses_classifier:
         return {}
-    evidence = inputs.evidence(inputs.embed.network.initial, inputs.bound)
-    losses = first.risk.losses(
-        evidence, first.risk.sampling(sample, first.terms.sizes, False), seed
-    )
+    return empirical_risk(plan, inputs, inputs.embed.network.initial, seed)
+
+
+def empirical_risk(plan: Plan, inputs: Inputs, weights: Weights, seed: int) -> Figures:
+    """The first claim's risk on the bound split, for a network that is only a comparison."""
+    first = plan.claims[0]
+    sampling = first.risk.sampling(inputs.sample, first.terms.sizes, False)
+    losses = first.risk.losses(inputs.evidence(weights, inputs.bound), sampling, seed)
     return {first.risk.name: first.offset + losses.estimate("exact").mean}
 
 

@@ -62,7 +62,9 @@ def prior_risk(plan: Plan, trained: Trained, inputs: Inputs, seed: int) -> dict[
     losses = _drawn_losses(
         claim, trained.prior_network, trained.prior, inputs, rng, lambda *_: None
     )
-    return {claim.risk.name: claim.offset + losses.estimate("exact").mean}
+    by_draw = losses.values.mean(1)
+    error = float(by_draw.std() / len(by_draw) ** 0.5)
+    return {claim.risk.name: claim.offset + losses.estimate("exact").mean, "standard_error": error}
 
 
 def scope_warnings(exported: Evidence) -> list[Note]:

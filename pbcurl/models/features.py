@@ -13,6 +13,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
+from pbcurl.models.gaussian import Weights
 from pbcurl.models.layers import Encoder, Fitted, Head, whitening
 
 _SPECTRUM_POWER = 0.35  # of a direction's variance, as its deviation. ½ would leave it as it is
@@ -20,6 +21,7 @@ _PATCH, _STRIDE, _CELLS = 5, 2, 3
 _RIDGE = 0.01  # added to the patches' variances, so that whitening does not amplify noise
 _PATCHES, _ROUNDS = 40_000, 8  # for finding the filters
 _IMAGES_AT_ONCE = 250
+_KERNEL = "head.linear.kernel"
 
 
 class PatchResponses(nnx.Module):
@@ -101,6 +103,11 @@ def features(shape: Sequence[int], hidden: Sequence[int], dim: int, rngs: nnx.Rn
     head = nnx.Linear(directions, dim, use_bias=False, rngs=rngs)
     head.kernel[...] = jnp.eye(directions, dim)
     return Encoder(FixedFeatures(patches, size, directions), Head(head, 0, rngs))
+
+
+def without_head(weights: Weights) -> Weights:
+    """The weights under which the head passes every direction on, as it is."""
+    return weights | {_KERNEL: np.eye(len(weights[_KERNEL]), dtype=np.float32)}
 
 
 def _soft_cells(size: int) -> Float[np.ndarray, "cells size"]:

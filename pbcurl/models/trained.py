@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from pbcurl.models.gaussian import Gaussian, Weights, rounded
 
-STAYED = 0.5  # nats; a posterior this near its prior has the prior's risks
+STAYED = 0.5  # nats; a posterior this near its prior is said to have stayed there
 
 
 @dataclass(frozen=True)

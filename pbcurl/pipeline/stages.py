@@ -16,9 +16,10 @@ from pbcurl.learn.loop import Row, Trainer
 from pbcurl.learn.posterior import PosteriorTraining
 from pbcurl.learn.prior import fit_prior
 from pbcurl.learn.validation import Validation
-from pbcurl.measure.figures import test_risks, untrained_risk
+from pbcurl.measure.figures import empirical_risk, test_risks, untrained_risk
 from pbcurl.measure.ingredients import measure, prior_risk, scope_warnings
 from pbcurl.measure.inputs import Inputs
+from pbcurl.models.features import without_head
 from pbcurl.models.network import Network
 from pbcurl.models.trained import STAYED, Trained
 from pbcurl.monitor import Monitor
@@ -80,7 +81,9 @@ def run_stages(
     metrics |= {"validation": prior.forecast, "validation_loss": fitted.validation_loss}
     if ingredients.divergences.get(Subject.POSTERIOR, 0) >= STAYED:
         metrics["prior"] = prior_risk(plan, trained, inputs, seed)
-    if history:
+    if config.model.name == "features" and not config.model.prototypes:
+        metrics["features"] = empirical_risk(plan, inputs, without_head(prior.weights), seed)
+    elif history:
         metrics["untrained"] = untrained_risk(plan, whole, seed)
     return Result(certificate, _filled(metrics), plan, trained, history, inputs, exported)
 

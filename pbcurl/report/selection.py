@@ -48,9 +48,10 @@ def print_selection(selection: Selection, path: Path) -> None:
 
 
 def shown_columns(selection: Selection, rows: list[dict[str, Any]]) -> list[str]:
-    """Those that some run fills, less the settings that differ only because their defaults do."""
+    """Those that some run fills, less most settings that differ only because their defaults do."""
     settings = selection.best.settings.keys()
     given = {key for c in selection.ranking if c.settings for key in c.given or settings}
+    given |= {"model.name", "prior.share"}  # or their effect would be put down to another setting
     filled = (key for key in rows[0] if any(row[key] is not None for row in rows))
     return [key for key in filled if key in given or key not in settings]
 

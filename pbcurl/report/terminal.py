@@ -126,11 +126,15 @@ def test_rows(metrics: Mapping[str, Any]) -> list[dict[str, str]]:
     def cell(figures: Mapping[str, float], risk: str) -> str:
         return " / ".join(_number(figures[n]) for n in (risk, f"{risk}_mu5") if n in figures)
 
+    def informs(key: str) -> bool:
+        # The mean of a prior that is centred on zero ties everywhere, so its risks are about 1.
+        return key != "test_prior" or min(metrics[key].values()) < 0.995
+
     risks = [risk for risk in PRIMARY if risk in metrics["test"]]
     return [
         {"": subject} | {PRIMARY[risk]: cell(metrics[key], risk) for risk in risks}
         for subject, key in TESTS.items()
-        if metrics.get(key)
+        if metrics.get(key) and informs(key)
     ]
 
 

@@ -19,8 +19,5 @@ class Given(Learner):
     }
     from_user = True
 
-    def reads(self, pairs: str, trained: bool) -> str:
-        return "none of this data: it is your model, as it came"
-
     def learn(self, lesson: "Lesson") -> "Prior":
         return lesson.prior_at(lesson.network.initial)
