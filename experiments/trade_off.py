@@ -1,11 +1,13 @@
 """What a posterior over fixed features buys for its nats, and what the features give untrained.
 
-    python -m experiments.trade_off DATA_ROOT [lambda untrained]
+    python -m experiments.trade_off DATA_ROOT [default wide untrained]
 
 Every row is a run of its own at δ = 0.05. None of them chose a default.
 """
 
+import json
 import sys
+from functools import partial
 
 import pandas as pd
 from matplotlib.figure import Figure
@@ -16,8 +18,11 @@ from pbcurl.data.readers import read_dataset
 from pbcurl.pipeline.division import profile
 
 LAMBDAS = (1e2, 3e2, 1e3, 3e3, 1e4, 1e5, 1e6)
-# The default's head has too few weights to spend thousands of nats on.
-WIDE = {"model.name": "features", "model.hidden": (64, 256), "model.dim": 32}
+# The default head has 48×8 weights. The wide one has 256×32, and more to spend nats on.
+HEADS = {
+    "default": {},
+    "wide": {"model.name": "features", "model.hidden": (64, 256), "model.dim": 32},
+}
 
 
 def _read(name: str, root: str):
@@ -25,10 +30,10 @@ def _read(name: str, root: str):
     return common, read_dataset(build_config(common).data)
 
 
-def along_lambda(root: str) -> None:
+def along_lambda(head: str, root: str) -> None:
     """The paper's objective, loss + KL/λm, on CIFAR-100."""
     (common, dataset), rows = _read("cifar100", root), []
-    common |= WIDE | {"prior.name": "random", "posterior.objective": "paper"}
+    common |= HEADS[head] | {"prior.name": "random", "posterior.objective": "paper"}
     for lambda_m in LAMBDAS:
         result = run(common | {"posterior.lambda_m": lambda_m}, dataset)
         claim = result.certificate.claim("contrastive", "posterior")
@@ -37,23 +42,28 @@ def along_lambda(root: str) -> None:
         rows.append(row | {risk: tested[risk] for risk in ("contrastive", "avg2", "top5")})
         rows[-1]["prior"] = result.metrics["prior"]["contrastive"]
         print(rows[-1], flush=True)
-    save("trade_off", {"lambda": rows})
-    _draw(pd.DataFrame(rows))
+    save("trade_off", {head: rows})
+    _draw(json.loads((RESULTS / "trade_off.json").read_text()))
 
 
-def _draw(table: pd.DataFrame) -> None:
-    figure = Figure(figsize=(6.5, 3.8), layout="constrained")
-    axes = figure.subplots()
-    axes.plot(table.kl, table.bound, "o-", label="certified bound")
-    axes.plot(table.kl, table.contrastive, "o-", label="test risk")
-    axes.axhline(table.prior.mean(), color="grey", ls=":", label="the prior's risk")
-    for row in table.itertuples():
-        below = {"xytext": (0, -13), "textcoords": "offset points", "ha": "center", "size": 8}
-        axes.annotate(f"{row.lambda_m:,.0f}", (row.kl, row.contrastive), **below)
-    axes.set(xscale="log", xlabel="KL from the prior, in nats", ylabel="contrastive risk")
-    axes.set(ylim=(0, None), title="CIFAR-100, fixed features: a run for each λm")
-    axes.legend(frameon=False)
-    figure.savefig(RESULTS / "trade_off.png", dpi=110)
+def _draw(stored: dict) -> None:
+    figure = Figure(figsize=(9, 3.6), layout="constrained")
+    for axes, head in zip(figure.subplots(1, 2, sharey=True), HEADS, strict=True):
+        if head not in stored:
+            continue
+        table = pd.DataFrame(stored[head])
+        axes.plot(table.kl, table.bound, "o-", label="certified bound")
+        axes.plot(table.kl, table.contrastive, "o-", label="test risk, marked with λm")
+        axes.axhline(table.prior.mean(), color="grey", ls=":", label="the prior's risk")
+        for row in table.itertuples():
+            below = {"xytext": (0, -13), "textcoords": "offset points", "ha": "center", "size": 7}
+            axes.annotate(
+                f"{row.lambda_m:.0e}".replace("+0", ""), (row.kl, row.contrastive), **below
+            )
+        axes.set(xscale="log", xlabel="KL from the prior, in nats", title=f"the {head} head")
+    figure.axes[0].set(ylim=(0, 1.03), ylabel="contrastive risk on CIFAR-100")
+    figure.axes[0].legend(frameon=False)
+    figure.savefig(RESULTS / "trade_off.png", dpi=100)
 
 
 def untrained(root: str) -> None:
@@ -69,7 +79,7 @@ def untrained(root: str) -> None:
 
 
 def main(root: str, *names: str) -> None:
-    studies = {"lambda": along_lambda, "untrained": untrained}
+    studies = {head: partial(along_lambda, head) for head in HEADS} | {"untrained": untrained}
     for name in names or studies:
         studies[name](root)
 

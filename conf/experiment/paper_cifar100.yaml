@@ -8,7 +8,7 @@ posterior:
   batch: 48
   lr: 1.5e-4
   schedule: linear
-  epochs: 30
+  epochs: 60
 monte_carlo:
   draws: 10000
   tuples_per_draw: 4
