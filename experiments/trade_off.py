@@ -23,6 +23,7 @@ HEADS = {
     "default": {},
     "wide": {"model.name": "features", "model.hidden": (64, 256), "model.dim": 32},
 }
+_BELOW = {"ha": "center", "va": "top"}
 
 
 def _read(name: str, root: str):
@@ -56,10 +57,8 @@ def _draw(stored: dict) -> None:
         axes.plot(table.kl, table.contrastive, "o-", label="test risk, marked with λm")
         axes.axhline(table.prior.mean(), color="grey", ls=":", label="the prior's risk")
         for row in table.itertuples():
-            below = {"xytext": (0, -13), "textcoords": "offset points", "ha": "center", "size": 7}
-            axes.annotate(
-                f"{row.lambda_m:.0e}".replace("+0", ""), (row.kl, row.contrastive), **below
-            )
+            label = f"{row.lambda_m:.0e} ".replace("+0", "")
+            axes.text(row.kl, row.contrastive - 0.02, label, rotation=90, size=7, **_BELOW)
         axes.set(xscale="log", xlabel="KL from the prior, in nats", title=f"the {head} head")
     figure.axes[0].set(ylim=(0, 1.03), ylabel="contrastive risk on CIFAR-100")
     figure.axes[0].legend(frameon=False)
