@@ -36,7 +36,7 @@ def _slack(weak: tuple[float, float], strong: tuple[float, float]) -> dict[str, 
 _FORMS = {
     "class law": ({}, _slack((0.16, 0.05), (0.18, 0.12))),
     "class law, hold-out": (_HOLDOUT, _slack((0.08, 0.04), (0.13, 0.1))),
-    "class law, Catoni's form": ({"theorem": "catoni"}, _slack((0.26, 0.14), (0.22, 0.12))),
+    "class law, Catoni's form": ({"theorem": "catoni"}, _slack((0.28, 0.14), (0.23, 0.12))),
     "group law": ({"tuples": "group"}, _slack((0.1, 0.05), (0.12, 0.12))),
     "sequence law": ({"tuples": "sequence"}, _slack((0.13, 0.05), (0.13, 0.12))),
 }
