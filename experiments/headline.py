@@ -46,7 +46,11 @@ def main(root: str, *names: str) -> None:
             "machine": machine(),
             **cost,
             "claims": claim_figures(folder.read_certificate()),
-            **{key: metrics[key] for key in ("test", "prior", "untrained") if key in metrics},
+            **{
+                key: metrics[key]
+                for key in ("test", "prior", "features", "untrained")
+                if key in metrics
+            },
         }
         save("headline", {name: record})
 

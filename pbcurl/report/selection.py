@@ -28,7 +28,8 @@ def print_selection(selection: Selection, path: Path) -> None:
     console = new_console()
     rows, best = ranking_rows(selection), selection.best
     columns = shown_columns(selection, rows)
-    table = new_table(*columns)
+    crowded = sum(len(key) + 3 for key in columns) > console.width
+    table = new_table(*(key.replace(".", ".\n") if crowded else key for key in columns))
     for row in rows:
         table.add_row(*(ranking_cell(key, row[key]) for key in columns))
     console.print(table)
@@ -71,4 +72,6 @@ def ranking_cell(key: str, value: Any) -> str:
         return "-"
     if key.startswith("bound"):
         return f"{upward(value, 4):.4f}"
+    if key == "kl":
+        return f"{value:,.2f}"
     return f"{value:.4g}" if isinstance(value, float) else str(value)
