@@ -5,8 +5,10 @@ batch of examples and each batch of weight draws, so the result does not depend 
 """
 
 import functools
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import jax
@@ -17,10 +19,12 @@ from pbcurl.errors import ConfigError
 from pbcurl.settings import ComputeConfig
 
 _AXIS = "batch"
+_deterministic = ContextVar("deterministic", default=False)
 
 
 def start(config: ComputeConfig) -> None:
-    """Apply the settings that choose devices, which works only before JAX's first computation."""
+    """Apply the settings. Those that choose devices work only before JAX's first computation."""
+    _deterministic.set(config.deterministic)
     try:
         if config.cpu_devices and config.cpu_devices != jax.config.values["jax_num_cpu_devices"]:
             jax.config.update("jax_num_cpu_devices", config.cpu_devices)
@@ -31,10 +35,25 @@ def start(config: ComputeConfig) -> None:
                 address,
                 config.processes,
                 config.process_id,
+                local_device_ids=own_gpus(os.environ),
                 coordinator_bind_address=address if local else None,
             )
     except (RuntimeError, ValueError) as error:
         raise ConfigError(f"the compute settings could not be applied: {error}") from error
+
+
+def own_gpus(environment: Mapping[str, str]) -> list[int] | None:
+    """Which of the GPUs that it sees a Slurm task should use. None leaves the choice to JAX.
+
+    JAX gives a node's n-th task its n-th GPU. That wastes the others if the task is alone on its
+    node, and fails if Slurm shows each task only its own.
+    """
+    tasks, visible = environment.get("SLURM_NTASKS"), environment.get("CUDA_VISIBLE_DEVICES")
+    if not (tasks and visible) or environment.get("JAX_LOCAL_DEVICE_IDS"):
+        return None
+    count, alone = len(visible.split(",")), tasks == environment.get("SLURM_STEP_NUM_NODES")
+    bound = count == 1 or "SLURM_GPUS_PER_TASK" in environment
+    return list(range(count)) if alone or bound else None
 
 
 @contextmanager
@@ -60,9 +79,12 @@ def _everywhere() -> NamedSharding:
 
 def jit(function: Callable[..., Any]) -> Any:
     """`jax.jit`, with arguments and results whole on every device."""
-    if jax.device_count() == 1:
-        return jax.jit(function)
-    return jax.jit(function, in_shardings=_everywhere(), out_shardings=_everywhere())
+    options: dict[str, Any] = {}
+    if _deterministic.get():
+        options["compiler_options"] = {"xla_gpu_deterministic_ops": True}
+    if jax.device_count() > 1:
+        options |= {"in_shardings": _everywhere(), "out_shardings": _everywhere()}
+    return jax.jit(function, **options)
 
 
 def put(tree: Any) -> Any:

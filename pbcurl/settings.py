@@ -133,6 +133,7 @@ class MonteCarloConfig:
 @dataclass(frozen=True)
 class ComputeConfig:
     precision: Literal["float32", "bfloat16"] = "float32"
+    deterministic: bool = False
     cpu_devices: Count | None = None
     distributed: bool = False
     coordinator: str | None = None

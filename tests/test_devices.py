@@ -1,5 +1,6 @@
 """Several devices, several processes and other back ends."""
 
+import contextvars
 import socket
 import subprocess
 
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 from safetensors.numpy import load_file
 
+from pbcurl import devices
 from pbcurl.certify.plan import make_plan
 from pbcurl.cli import main
 from pbcurl.config.assemble import terms_for
@@ -19,6 +21,7 @@ from pbcurl.learn.prior import Prior
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.network import Network, standardisation
 from pbcurl.pipeline.setup import contrast_for, lesson_for, model_for
+from pbcurl.settings import ComputeConfig
 from pbcurl.streams import Stream
 from tests.helpers import PBCURL, blobs, certificate_of, run, settled, shell, train_arguments
 
@@ -89,14 +92,15 @@ def test_sweeps_run_through_a_launcher(blobs_file, single, tmp_path, launcher):
 
 
 @pytest.mark.parametrize(
-    ("platform", "model"), [("cuda", "cnn"), ("tpu", "cnn"), ("tpu", "paper_cnn")]
+    ("platform", "model"), [("cuda", "cnn"), ("cuda", "paper_cnn"), ("tpu", "cnn")]
 )
 def test_steps_lower_for_accelerators_and_only_training_uses_bfloat16(rng, platform, model):
     x = rng.integers(256, size=(60, 16, 16, 3), dtype=np.uint8)
     hidden = [16] * (3 if model == "cnn" else 2)
     settings = {"model.name": model, "model.hidden": hidden}
     config, division = settled(from_arrays(x, np.arange(60) % 3), settings)
-    network = Network(model_for(config, x.shape[1:], 3), 1.0, "bfloat16", platform)
+    backend = "gpu" if platform == "cuda" else platform
+    network = Network(model_for(config, x.shape[1:], 3), 1.0, "bfloat16", backend)
     network.initial |= standardisation(x)
     mean = {name: network.initial[name] for name in network.parameters}
     prior = Prior(network.initial, gaussian=Gaussian(mean, dict.fromkeys(mean, np.array(-4.0))))
@@ -118,9 +122,9 @@ def test_steps_lower_for_accelerators_and_only_training_uses_bfloat16(rng, platf
         def step(*leaves, stage=stage, layout=layout):
             return jax.tree.leaves(stage.stepper.step(*jax.tree.unflatten(layout, leaves)))
 
-        assert any(
-            "convolution" in line and "bf16" in line for line in lowered(step, *leaves).splitlines()
-        )
+        program = lowered(step, *leaves)
+        assert any("convolution" in line and "bf16" in line for line in program.splitlines())
+        assert platform != "cuda" or "select_and_scatter" not in program
 
     certified = lowered(network.embed, network.initial, x)
     operations = "stablehlo.convolution", "stablehlo.dot_general"
@@ -134,3 +138,33 @@ def test_bfloat16_training_ends_in_float32_weights():
     result = run(from_arrays(*blobs()), {"compute.precision": "bfloat16", "prior.refit": False})
     assert {w.dtype.name for w in result.trained.network.values()} == {"float32"}
     assert result.certificate.claim("top1").bound < 0.35
+
+
+@pytest.mark.parametrize(
+    ("tasks", "nodes", "visible", "more", "expected"),
+    [
+        (2, 2, "0,1,2,3", {}, [0, 1, 2, 3]),  # alone on its node
+        (8, 2, "3", {}, [0]),  # shown only its own
+        (4, 2, "2,3", {"SLURM_GPUS_PER_TASK": "2"}, [0, 1]),
+        (8, 2, "0,1,2,3", {}, None),  # JAX's own rule is right
+        (2, 2, "0,1,2,3", {"JAX_LOCAL_DEVICE_IDS": "1"}, None),
+        (2, 2, "", {}, None),
+    ],
+)
+def test_a_slurm_task_uses_the_gpus_that_are_its_own(tasks, nodes, visible, more, expected):
+    job = {"SLURM_NTASKS": str(tasks), "SLURM_STEP_NUM_NODES": str(nodes)}
+    assert devices.own_gpus(job | {"CUDA_VISIBLE_DEVICES": visible} | more) == expected
+    assert devices.own_gpus({"CUDA_VISIBLE_DEVICES": visible}) is None
+
+
+@pytest.mark.parametrize("deterministic", [False, True])
+def test_the_compiler_is_asked_for_determinism(monkeypatch, deterministic):
+    asked, jit = [], jax.jit
+    monkeypatch.setattr(jax, "jit", lambda f, **options: asked.append(options) or jit(f, **options))
+
+    def doubled():
+        devices.start(ComputeConfig(deterministic=deterministic))
+        return devices.jit(lambda x: 2 * x)(3)
+
+    assert contextvars.copy_context().run(doubled) == 6  # XLA refuses an option it does not know
+    assert ("compiler_options" in asked[0]) == deterministic

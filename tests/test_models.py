@@ -7,11 +7,10 @@ from scipy import signal, stats
 
 from pbcurl.config import build_config
 from pbcurl.models.build import build_network
-from pbcurl.models.cpu import training_operations
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.keys import sample
 from pbcurl.models.layers import unit_norm
-from pbcurl.models.network import CENTRE, SCALE, Network, standardisation
+from pbcurl.models.network import CENTRE, SCALE, Network, standardisation, training_operations
 from pbcurl.models.operations import NATIVE
 from pbcurl.models.resnet import BatchNorm, resnet
 from pbcurl.pipeline.setup import model_for
@@ -67,6 +66,14 @@ def test_the_cpu_pooling_matches_xla_ties_included(rng, window, size):
     x = rng.integers(4, size=(*size, 2, 3)).astype(np.float32)
     fast, native = (lambda x, way=way: way.max_pool(x, window) for way in (CPU, NATIVE))
     assert_close(value_and_gradients(fast, x), value_and_gradients(native, x), 1e-6)
+
+
+@pytest.mark.parametrize(("window", "size"), [(2, (5, 7)), (3, (12, 9))])
+def test_the_gpu_pooling_matches_xla(rng, window, size):
+    x = rng.normal(size=(*size, 2, 3)).astype(np.float32)
+    ways = training_operations("gpu", "float32"), NATIVE
+    ours, native = (lambda x, way=way: way.max_pool(x, window) for way in ways)
+    assert_close(value_and_gradients(ours, x), value_and_gradients(native, x), 1e-6)
 
 
 @pytest.mark.parametrize(

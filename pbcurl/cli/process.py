@@ -19,6 +19,11 @@ def tune_process(distributed: bool = False) -> None:
         cache_compiled_code()
 
 
+def share_the_gpu() -> None:
+    """For runs side by side: JAX would have the first take three quarters of a GPU's memory."""
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
 def cache_compiled_code() -> None:
     import jax
 

@@ -18,7 +18,7 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pbcurl.cli.arguments import command_line
-from pbcurl.cli.process import tune_process
+from pbcurl.cli.process import share_the_gpu, tune_process
 from pbcurl.cli.sweep import settings_of
 from pbcurl.config import build_config, default_settings
 from pbcurl.config.build import FUNCTIONS
@@ -96,6 +96,8 @@ def _job(composed: DictConfig) -> None:
         except (PbcurlError, OSError) as error:
             raise _Refused(error) from error
         return
+    if job.runtime.choices["hydra/launcher"] != "basic":
+        share_the_gpu()
     sweep = Path(job.runtime.output_dir)
     try:
         planned = read_plan(sweep).find(settings)

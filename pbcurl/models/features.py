@@ -13,6 +13,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float
 
+from pbcurl import devices
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.layers import Encoder, Fitted, Head, whitening
 
@@ -75,7 +76,7 @@ class FixedFeatures(nnx.Module):
         features, scale = x.reshape(len(x), -1), np.ones(1)
         if self.patches:
             self.patches.fit(x)
-            respond = jax.jit(self.patches.__call__)
+            respond = devices.jit(self.patches.__call__)
             starts = range(0, len(x), _IMAGES_AT_ONCE)
             features = np.vstack([respond(x[start : start + _IMAGES_AT_ONCE]) for start in starts])
             scale = features.std(0, np.float64) + 1e-6

@@ -12,7 +12,7 @@ from jaxtyping import Array, Float, Shaped
 
 from pbcurl.errors import ConfigError, first_few
 from pbcurl.models import operations
-from pbcurl.models.cpu import training_operations
+from pbcurl.models.cpu import CpuOperations
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.layers import Head, unit_norm
 
@@ -158,6 +158,13 @@ class Network:
             if mode == "exact":  # so that the bound holds for every input, and not only those seen
                 z = jnp.where(jnp.isfinite(z).all(-1, keepdims=True), z, 0)
         return z, model
+
+
+def training_operations(platform: str, precision: str) -> operations.Operations:
+    """The one place that chooses a path by back end."""
+    if (platform, precision) == ("cpu", "float32"):
+        return CpuOperations()
+    return operations.GpuOperations() if platform == "gpu" else operations.NATIVE
 
 
 def raw_view(weights: Weights, x: jax.Array, view: View) -> jax.Array:

@@ -1,9 +1,10 @@
-"""The operations that a CPU trains faster by other means, on (height, width, batch, channels) maps.
+"""The operations that some devices train by other means, on (height, width, batch, channels) maps.
 
-Layers call `current()`. It gives XLA's own operations unless `Network` is tracing a training step
-for a CPU, so whatever is certified takes no other path.
+Layers call `current()`. It gives XLA's own operations unless `Network` is tracing a training step,
+so whatever is certified takes no other path.
 """
 
+import functools
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -33,6 +34,22 @@ class Operations:
 
     def dense(self, layer: nnx.Linear, x: Float[Array, "rows inputs"]) -> Float[Array, "rows _"]:
         return layer(x)
+
+
+class GpuOperations(Operations):
+    def max_pool(self, x: Maps, window: int) -> Maps:
+        """The gradient of XLA's own is a select-and-scatter, which has no deterministic form."""
+        return functools.reduce(jnp.maximum, pooled_windows(x, window))
+
+
+def pooled_windows(x: Maps, window: int) -> list[Maps]:
+    """For each position in a window, that pixel of every window. Their stride is 2."""
+    height, width = (side - window + 1 for side in x.shape[:2])
+    return [
+        jax.lax.slice(x, (i, j, 0, 0), (i + height, j + width, *x.shape[2:]), (2, 2, 1, 1))
+        for i in range(window)
+        for j in range(window)
+    ]
 
 
 NATIVE = Operations()

@@ -19,7 +19,7 @@ from pbcurl.store.formats.format2 import RunRecord
 
 PATHS = ("data.root", "data.path", "data.test_path", "model.weights", "prior.unlabelled", "out")
 # Where a run happens and where its data lies do not change its result.
-INCIDENTAL = {*PATHS} | {
+INCIDENTAL = {*PATHS, "compute.deterministic"} | {
     f"compute.{name}"
     for name in ("cpu_devices", "distributed", "coordinator", "processes", "process_id")
 }

@@ -12,12 +12,7 @@ _FEW_CHANNELS = 16  # below this, Winograd's transforms cost more than they save
 _FEW_FEATURES = 32
 
 
-def training_operations(platform: str, precision: str) -> Operations:
-    """The one place that chooses a path by back end."""
-    return _CpuOperations() if (platform, precision) == ("cpu", "float32") else NATIVE
-
-
-class _CpuOperations(Operations):
+class CpuOperations(Operations):
     def convolve(self, x: Maps, kernel: Kernel, stride: int, padding: int) -> Maps:
         if stride == 1 and x.shape[-1] >= _FEW_CHANNELS:
             return winograd_conv(x, kernel, padding)

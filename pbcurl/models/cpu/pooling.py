@@ -7,16 +7,13 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 
-
-def _windows(x: jax.Array, window: int) -> list[jax.Array]:
-    height, width = (side - window + 1 for side in x.shape[:2])
-    return [x[i : i + height : 2, j : j + width : 2] for i in range(window) for j in range(window)]
+from pbcurl.models.operations import pooled_windows
 
 
 @functools.partial(jax.custom_vjp, nondiff_argnums=(1, 2))
 def max_pool(x: jax.Array, window: int, size: tuple[int, ...]) -> jax.Array:
     """Pooling whose gradient needs only each winner's position, and no scatter."""
-    return functools.reduce(jnp.maximum, _windows(x, window))
+    return functools.reduce(jnp.maximum, pooled_windows(x, window))
 
 
 def _pool_forward(x: jax.Array, window: int, size: tuple[int, ...]) -> tuple[jax.Array, jax.Array]:
@@ -41,7 +38,7 @@ def unfused(function: Callable[..., Any], *arrays: jax.Array) -> Any:
 
 def _contest(window: int, x: jax.Array) -> tuple[jax.Array, jax.Array]:
     """Each window's maximum, and the first position that has it."""
-    best, *others = _windows(x, window)
+    best, *others = pooled_windows(x, window)
     winner = jnp.zeros(best.shape, jnp.int8)
     for position, other in enumerate(others, 1):
         winner = jnp.where(other > best, position, winner)
