@@ -45,6 +45,7 @@ SIDE_ROWS = {
 
 # CIFAR-100 runs are long, so its rows share a short budget, and most skip the posterior.
 SHORT = {"theorem": "kl", "prior.steps": 400, "method": "holdout", "loss": "logistic"}
+SHORT |= {"model.name": "cnn"}
 PLAIN = {"augment.flip": False, "augment.shift": 0}
 CIFAR_ROWS = {
     "the paper's recipe": {
@@ -61,7 +62,7 @@ CIFAR_ROWS = {
     "learn the prior, and hold out": SHORT
     | {"model.name": "paper_cnn", "k": 4}
     | {"prior.share": 0.75, "prior.validation": 0.04, "prior.refit": False},
-    "the default encoder, Muon, InfoNCE": SHORT | PLAIN,
+    "model=cnn, Muon, InfoNCE": SHORT | PLAIN,
     "prototypes": SHORT | PLAIN | {"loss": "prototype"},
     "shifts and flips": SHORT | {"loss": "prototype"},
 }
