@@ -1,6 +1,6 @@
 """Where the work runs: one device or many, in one process or several.
 
-Every process holds all the data and all the weights. What is divided among the devices is each
+Every process reads all the data and holds all the weights. The devices divide among them each
 batch of examples and each batch of weight draws, so the result does not depend on their number.
 """
 

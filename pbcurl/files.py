@@ -3,7 +3,7 @@
 import os
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
 
@@ -14,6 +14,14 @@ PARTIAL_SUFFIX = ".partial"
 
 def cache_folder() -> Path:
     return Path(os.environ.get("PBCURL_CACHE") or platformdirs.user_cache_dir("pbcurl"))
+
+
+def scratch_folder() -> Path | None:
+    """For arrays too large for memory, where the system's own, None, may itself be in memory."""
+    with suppress(OSError):
+        (folder := cache_folder() / "scratch").mkdir(parents=True, exist_ok=True)
+        return folder if os.access(folder, os.W_OK) else None
+    return None
 
 
 @contextmanager

@@ -44,13 +44,26 @@ class DataConfig:
     group: Name | None = None
     columns: tuple[Name, ...] = ()
     drop: tuple[Name, ...] = ()
+    categories: tuple[Name, ...] = ()
+    text: Name | None = None
+    encoder: str | None = None
     size: Count = 32
+    folders: tuple[Literal["label", "group", "other"], ...] = ()
+    axes: Literal["images", "keep"] = "images"
 
 
 @dataclass(frozen=True)
 class ModelConfig:
     name: Literal[
-        "mlp", "cnn", "resnet", "features", "paper_mlp", "paper_cnn", "identity", "custom"
+        "mlp",
+        "adapter",
+        "cnn",
+        "resnet",
+        "features",
+        "paper_mlp",
+        "paper_cnn",
+        "identity",
+        "custom",
     ] = "mlp"
     hidden: tuple[Count, ...] = (256, 256)
     dim: Count = 64

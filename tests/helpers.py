@@ -35,6 +35,15 @@ TRAIN = partial(train, checkpoints=None, monitor=Monitor())
 PBCURL = [sys.executable, "-m", "pbcurl"]
 
 
+class Listener(Monitor):
+    text = ""
+
+    def say(self, text):
+        self.text += f"{text}\n"
+
+    warn = say
+
+
 def blobs(classes=6, each=60, seed=0, spread=0.35):
     """Overlapping Gaussian classes. The population is the same for every seed."""
     y = np.arange(classes * each) % classes

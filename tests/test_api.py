@@ -64,8 +64,8 @@ def test_the_command_line_makes_the_same_run(run, tmp_path):
 
 
 def test_a_saved_run_embeds_and_predicts_files_of_every_kind(run, monkeypatch):
-    for module in "delimited", "numpy_files", "table":
-        monkeypatch.setattr(f"pbcurl.data.readers.{module}._VALUES_AT_ONCE", 900)
+    for module in "delimited", "numpy_files", "table_files":
+        monkeypatch.setattr(f"pbcurl.data.readers.{module}.VALUES_AT_ONCE", 900)
     run.save("saved")
     with pytest.raises(pbcurl.PbcurlError, match="not empty"):
         run.save("saved")

@@ -144,7 +144,7 @@ def test_certify_cannot_be_steered_by_editing_the_run(moved):
 
 def test_a_refusal_is_the_only_line():
     done = shell(["data=table", "data.path=absent.csv"])
-    assert (done.returncode, done.stderr) == (1, "pbcurl: there is no file absent.csv.\n")
+    assert (done.returncode, done.stderr) == (1, "pbcurl: absent.csv: there is no such file.\n")
 
 
 def test_changed_data_is_refused_by_fingerprint(moved):

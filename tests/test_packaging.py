@@ -5,6 +5,8 @@ import sys
 import zipfile
 from pathlib import Path
 
+import pytest
+
 ROOT = Path(__file__).parents[1]
 ORDER = re.findall(r"^\| `([a-z]+)` \|", (ROOT / "docs/architecture.md").read_text(), re.MULTILINE)
 
@@ -21,6 +23,20 @@ def test_packages_import_only_from_those_above_them():
                 if isinstance(node, ast.Import | ast.ImportFrom):
                     module = getattr(node, "module", None) or node.names[0].name
                     assert not module.startswith(tuple(forbidden)), f"{path} imports {module}"
+
+
+@pytest.mark.slow
+def test_any_module_can_be_the_first_imported():
+    """A circle of imports fails only when it is entered at the wrong module."""
+    code = """
+import importlib, pkgutil, sys, pbcurl
+names = [found.name for found in pkgutil.walk_packages(pbcurl.__path__, "pbcurl.")]
+for name in set(names) - {"pbcurl.__main__"}:
+    for loaded in sys.modules.keys() & set(names):
+        del sys.modules[loaded]
+    importlib.import_module(name)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
 
 
 def test_the_wheel_finds_its_presets_from_any_folder(tmp_path):

@@ -8,8 +8,11 @@ import tarfile
 import threading
 import warnings
 
+import jax.numpy as jnp
 import numpy as np
+import polars
 import pytest
+import scipy.sparse
 
 from pbcurl.data.checks import column_warnings, duplicate_warnings
 from pbcurl.data.readers import auslan, cifar
@@ -17,9 +20,12 @@ from pbcurl.data.readers.array_pickle import load_array_pickle
 from pbcurl.data.readers.arrays import from_arrays, read_arrays
 from pbcurl.data.readers.digits import read_digits
 from pbcurl.data.readers.images import image_files
+from pbcurl.data.readers.python import from_python
 from pbcurl.data.readers.sources import Source
 from pbcurl.data.split import Shares, deal
 from pbcurl.errors import DataError
+from pbcurl.monitor import Monitor
+from pbcurl.settings import DataConfig
 from tests.helpers import blobs
 
 
@@ -233,6 +239,8 @@ def edited(array, index, value):
         ({"y": edited(Y, 4, np.nan)}, "y has no value at row 4"),
         ({"y": np.array(["cat", "Cat ", "dog"])[Y]}, "'Cat ', 'cat', which differ only by"),
         ({"y": Y.astype(object)}, "object array"),
+        ({"y": np.ones((30, 3))}, "not one-hot: row 0 .* marks 3"),
+        ({"labels": Y}, "holds labels, but"),
         ({"x": None}, "lacks x"),
         ({"x": edited(X, (3, 5), np.inf)}, "inf at row 3, column 5"),
         ({"x": edited(X, (3, 5), 1e60)}, "row 3, column 5"),
@@ -262,9 +270,57 @@ def test_a_truncated_or_absent_file_is_named(tmp_path):
             read_arrays(tmp_path / name)
 
 
-@pytest.mark.parametrize("y", [Y * 10 - 5, Y + 0.0, Y[:, None], np.array([b"a", b"b", b"c"])[Y]])
+@pytest.mark.parametrize(
+    "y",
+    [
+        Y * 10 - 5,
+        Y + 0.0,
+        Y.astype(">i4"),
+        list(map(np.array, Y)),
+        Y[:, None],
+        np.array([b"a", b"b", b"c"])[Y],
+    ],
+)
 def test_labels_of_any_kind_become_the_same_classes(y):
     np.testing.assert_array_equal(from_arrays(X, y).train.y, Y)
+
+
+def test_other_libraries_keys_and_labels_are_understood(tmp_path):
+    parts = {"train_images": X, "train_labels": np.eye(3)[Y], "val_images": X[:3]}
+    np.savez(tmp_path / "a.npz", **parts, val_labels=Y[:3, None])
+    dataset = read_arrays(tmp_path / "a.npz")
+    assert dataset.fingerprint == from_arrays(X, Y, None, X[:3], Y[:3]).fingerprint
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        lambda x: scipy.sparse.csr_array(x),
+        lambda x: x.astype(jnp.bfloat16),
+        lambda x: jnp.asarray(x, jnp.bfloat16),
+        lambda x: polars.DataFrame(x),
+        lambda x: pytest.importorskip("torch").tensor(x, requires_grad=True).bfloat16(),
+    ],
+)
+def test_other_libraries_arrays_are_read(form):
+    x = np.round(4 * X) / 4
+    dataset = from_python(DataConfig("python"), Monitor(), (form(x), Y, None), (None,) * 3)
+    np.testing.assert_array_equal(dataset.train.x, x)
+
+
+@pytest.mark.parametrize(
+    ("given", "message"),
+    [
+        ({"y": [["a"], ["a", "b"], ["b"]] * 10}, "a list for some rows"),
+        ({"y": [["a", "b"]] * 30}, "2 values for each row"),
+        ({"y": ["a", "b", np.nan] * 10}, "y has no value at row 2"),
+        ({"groups": ["a", None, "b"] * 10}, "groups has no value at row 1"),
+        ({"y": ["a", "b" * 2000] * 15}, "limit of 1,000 characters"),
+    ],
+)
+def test_labels_that_are_not_one_value_are_refused(given, message):
+    with pytest.raises(DataError, match=message):
+        from_arrays(X, **given)
 
 
 def data_warnings(dataset, split):
@@ -277,7 +333,11 @@ def test_images_are_in_the_order_of_their_names_on_any_system(tmp_path, monkeypa
         (tmp_path / name).touch()
     with monkeypatch.context() as windows:
         windows.setattr(type(tmp_path), "__lt__", lambda a, b: str(a).lower() < str(b).lower())
-        assert [path.name for path in image_files(tmp_path)] == ["B.png", "a.png", "c.png"]
+        assert [path.name for path in image_files(tmp_path, Monitor())] == [
+            "B.png",
+            "a.png",
+            "c.png",
+        ]
 
 
 def test_leaks_are_warned_of():

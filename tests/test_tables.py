@@ -1,11 +1,15 @@
-"""Tables and folders of images, as people save them."""
+"""Tables, as people save them."""
+
+import gzip
+import tracemalloc
+import unicodedata
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
-from PIL import Image
 
-from pbcurl.data.readers import limits, read_dataset
+from pbcurl.data.readers import read_dataset
 from pbcurl.errors import DataError
 from pbcurl.settings import DataConfig
 
@@ -81,12 +85,15 @@ def test_a_file_with_no_header_loses_no_row(tmp_path):
 @pytest.mark.parametrize(
     ("content", "message"),
     [
-        (CLEAN.replace(",9,", ",,"), "row 5, column 'count' is empty"),
+        (CLEAN.replace(",9,", ',"1,234.5",'), "row 5, column 'count' has '1,234.5'"),
+        (CLEAN.replace("count", ""), "column 2 has no name, and holds '0'"),
+        ("x;kind;patient\n980;a;1\n1.250;b;2\n2.000;a;1\n3.100;b;2\n", "thousands or decimals"),
         (CLEAN.replace(",9,", ",inf,"), "row 5, column 'count' has 'inf'"),
         ("Title\n" + CLEAN.replace(",9,", ",nine,"), "row 6, column 'count' has 'nine'"),
         (SEMICOLONS.replace(";9;", ";9.000;"), "row 5, column 'count' has '9.000'"),
         (CLEAN.replace("été", "NA", 1), "row 2, column 'kind' has no value"),
         (CLEAN.replace("été", "Été", 1), "'kind' has 'Été', 'été', which differ"),
+        ("kind,patient,a,b\nu,1,2,\nv,2,3,4\nu,1,3\n", "row 4 has fewer cells"),
         (CLEAN.replace(",9,", ",9,1,"), "row 5 has more cells"),
         (CLEAN.replace(",9,", ",9,1,2,"), "row 5 has more cells"),
         (CLEAN.replace("count", "größe"), "several columns named größe"),
@@ -105,52 +112,98 @@ def test_a_bad_table_is_refused_with_its_row_and_column(tmp_path, content, messa
         table(tmp_path / "t.csv")
 
 
-def test_data_past_the_limit_is_refused_before_it_is_read(tmp_path, monkeypatch):
-    with open(tmp_path / "huge.npy", "wb") as file:
+def test_an_archive_past_the_limit_is_refused_before_it_is_read(tmp_path):
+    with zipfile.ZipFile(tmp_path / "huge.npz", "w") as archive, archive.open("x.npy", "w") as file:
         header = {"descr": "<f4", "fortran_order": False, "shape": (10**9, 10**4)}
         np.lib.format.write_array_header_1_0(file, header)
-    with pytest.raises(DataError, match=r"40,000\.0 GB"):
-        read_dataset(DataConfig("arrays", path=str(tmp_path / "huge.npy")))
-    monkeypatch.setattr(limits, "memory", lambda: 100)
-    (tmp_path / "t.csv").write_text(CLEAN, "utf-8")
-    with pytest.raises(DataError, match="a third of this machine's memory"):
+    with pytest.raises(DataError, match=r"40,000\.0 GB .* folder of \.npy"):
+        read_dataset(DataConfig("arrays", path=str(tmp_path / "huge.npz")))
+
+
+@pytest.mark.parametrize(
+    ("name", "write"),
+    [
+        ("t.csv.gz", lambda path: path.write_bytes(gzip.compress(SEMICOLONS.encode("cp1252")))),
+        ("t.jsonl", lambda path: FRAME.to_json(path, orient="records", lines=True)),
+        ("t.json", lambda path: FRAME.to_json(path, orient="records")),
+        ("t.parquet.gzip", lambda path: FRAME.to_parquet(path, compression="gzip")),
+        ("t.xlsx", lambda path: FRAME.to_excel(path, startrow=2)),
+        ("t.tsv", lambda path: FRAME.to_csv(path, sep="\t", index_label=False)),
+    ],
+)
+def test_everyday_formats_read_as_the_clean_file(tmp_path, name, write):
+    write(tmp_path / name)
+    assert_is_the_frame(dataset := table(tmp_path / name))
+    (tmp_path / "clean.csv").write_text(CLEAN, "utf-8")
+    assert dataset.fingerprint == table(tmp_path / "clean.csv").fingerprint
+
+
+@pytest.mark.parametrize("first", ["1.5,,,4.5,x", "red,4,big,yes,x"])
+def test_a_first_row_of_data_is_neither_a_title_nor_a_header(tmp_path, first):
+    other = first.replace(",,,", ",2,3,")[:-1]
+    (tmp_path / "t.csv").write_text(f"{first}\n" + f"{other}x\n{other}y\n" * 3)
+    dataset = table(tmp_path / "t.csv", label="4", group=None)
+    assert len(dataset.train) == 7 and dataset.class_names == ("x", "y")
+
+
+def test_columns_may_be_aligned_by_spaces(tmp_path):
+    frame = FRAME.assign(kind=["ash", "fir"] * 6)
+    (tmp_path / "t.txt").write_text(frame.to_string(index=False), "utf-8")
+    np.testing.assert_array_equal(table(tmp_path / "t.txt").train.x, FRAME[["größe", "count"]])
+
+
+@pytest.mark.parametrize("form", [list, np.array, tuple])
+def test_a_cell_may_hold_the_text_of_a_list(tmp_path, form):
+    vectors = [str(form(row)) for row in FRAME[["größe", "count"]].to_numpy().tolist()]
+    FRAME[["kind", "patient"]].assign(z=vectors).to_csv(tmp_path / "t.csv", index=False)
+    assert_is_the_frame(table(tmp_path / "t.csv"))
+
+
+def test_the_encoding_is_judged_where_the_file_is_not_ascii(tmp_path):
+    rows = "x,kind\n" + "1.5,ash\n2.5,fir\n" * 100_000 + "3.5,café\n" * 2
+    (tmp_path / "t.csv").write_bytes(rows.encode("cp1252"))
+    assert table(tmp_path / "t.csv", group=None).class_names == ("ash", "café", "fir")
+
+
+def test_a_file_in_two_encodings_is_refused(tmp_path):
+    (tmp_path / "t.csv").write_bytes(CLEAN.encode() + "1,2,thé,001\n".encode("cp1252"))
+    with pytest.raises(DataError, match="mixes encodings"):
         table(tmp_path / "t.csv")
 
 
-@pytest.fixture
-def pictures(tmp_path):
-    kinds = {
-        "a.JPG": Image.new("RGB", (90, 40), (128,) * 3),
-        "b.png": Image.new("L", (5, 5), 128),
-        "c.png": Image.new("RGBA", (20, 60), (0, 0, 0, 127)),
-        "deeper/d.png": Image.new("I;16", (32, 32), 128 * 257),
-    }
-    for folder in "train/cat", "train/dog", "test/dog":
-        (tmp_path / folder / "deeper").mkdir(parents=True)
-        for name, image in kinds.items():
-            image.save(tmp_path / folder / name)
-        for junk in ".DS_Store", "Thumbs.db", "._a.JPG":
-            (tmp_path / folder / junk).write_text("junk")
-    return tmp_path
+@pytest.mark.parametrize("note_first", [False, True])
+@pytest.mark.parametrize("last", [21, 200, 29_000])
+def test_stray_quotation_marks_do_not_swallow_rows(tmp_path, note_first, last):
+    notes = ["plain"] * 30_000
+    notes[20], notes[last] = '"wide', 'pipe 6"'
+    rows = [["x", "kind", "note"]] + [[f"{i}.5", "ab"[i % 2], n] for i, n in enumerate(notes)]
+    text = "".join(",".join(row[::-1] if note_first else row) + "\n" for row in rows)
+    (tmp_path / "t.csv").write_text(text)
+    tracemalloc.start()
+    with pytest.raises(DataError, match=f"row 22, column 'note' .* next {last - 20:,} rows"):
+        table(tmp_path / "t.csv", group=None, drop=("note",))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 1e8
 
 
-def images(path):
-    return read_dataset(DataConfig("images", path=str(path)))
+def test_a_cell_may_have_several_lines(tmp_path):
+    FRAME.assign(note="Dear all,\nred, green, blue, pink, grey\nBye").to_csv(tmp_path / "t.csv")
+    assert_is_the_frame(table(tmp_path / "t.csv", drop=("note",)))
 
 
-def test_images_of_any_size_and_mode_are_read_alike(pictures):
-    dataset = images(pictures)
-    assert dataset.train.x.shape == (8, 32, 32, 3) and (dataset.train.x == 128).all()
-    assert dataset.class_names == ("cat", "dog") and dataset.test.y.tolist() == [1] * 4
-    assert images(pictures / "train").test is None
-    assert not images(pictures / "train/cat/deeper").labelled
+@pytest.mark.parametrize(
+    "spellings", [[unicodedata.normalize(form, "café") for form in ("NFC", "NFD")], ["1", "1.0"]]
+)
+def test_two_forms_of_a_name_are_one_group(tmp_path, spellings):
+    FRAME.assign(patient=[*spellings, "b", "c"] * 3).to_csv(tmp_path / "t.csv")
+    assert len(table(tmp_path / "t.csv").train.units) == 3
 
 
-def test_a_truncated_or_stray_image_is_named(pictures):
-    path = pictures / "train/dog/a.JPG"
-    path.write_bytes(path.read_bytes()[:-30])
-    with pytest.raises(DataError, match=r"dog/a\.JPG is truncated"):
-        images(pictures)
-    path.rename(pictures / "train/a.JPG")
-    with pytest.raises(DataError, match="in no class's folder"):
-        images(pictures)
+def test_all_the_problems_of_a_file_are_reported_together(tmp_path):
+    text = CLEAN.replace(",9,", ",nine,").replace("-0.125", "inf").replace("001", "", 1)
+    (tmp_path / "t.csv").write_text(text, "utf-8")
+    with pytest.raises(DataError, match=r"(?s)3 problems.*'inf'.*'nine'.*'patient' has no value"):
+        table(tmp_path / "t.csv")
+    with pytest.raises(DataError, match=r"(?s)2 problems.*'kinds'.*'counts'"):
+        table(tmp_path / "t.csv", label="kinds", drop=("counts",))

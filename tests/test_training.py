@@ -15,7 +15,7 @@ from pbcurl.certify.theorems.base import Aim
 from pbcurl.data.laws import ClassLaw
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.weights import ClassWeights
-from pbcurl.errors import RunError, TrainingDiverged
+from pbcurl.errors import TrainingDiverged
 from pbcurl.learn import losses
 from pbcurl.learn.batches import FixedTuples, InBatch
 from pbcurl.learn.contrastive import ContrastiveTraining
@@ -241,7 +241,11 @@ def test_divergence_names_the_step_and_keeps_the_last_good_checkpoint(tmp_path):
     assert resumed.history == unbroken.history
 
 
-def test_a_damaged_checkpoint_is_named(tmp_path):
-    (tmp_path / "prior.safetensors").write_bytes(b"half a file")
-    with pytest.raises(RunError, match=r"prior\.safetensors"):
-        train(descent(), tmp_path, Monitor())
+@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:-1] + b"\xa5"])
+def test_a_damaged_checkpoint_is_named_and_its_stage_starts_again(tmp_path, damage):
+    unbroken, path = train(descent(), tmp_path, Monitor()), tmp_path / "prior.safetensors"
+    path.write_bytes(damage(path.read_bytes()))
+    monitor, said = Monitor(), []
+    monitor.say = said.append
+    assert train(descent(), tmp_path, monitor).history == unbroken.history
+    assert said == [f"{path} is damaged, so that stage starts again."]

@@ -9,7 +9,7 @@ from flax import nnx
 
 from pbcurl.api.run import Run
 from pbcurl.config import flatten
-from pbcurl.data.readers.python import from_python
+from pbcurl.data.readers.python import TEXT, from_python, is_texts
 from pbcurl.errors import ConfigError
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline.train import train
@@ -31,7 +31,7 @@ def fit(
     """Train an encoder and certify it.
 
     Args:
-        x: An array of shape (examples, …), or a DataFrame.
+        x: An array of shape (examples, …), a DataFrame, or a list of texts.
         y: A label for each row, or the name of that column of `x`. Without labels, the claims are
             contrastive ones.
         groups: Likewise, which rows belong together, such as one patient's. **Give it whenever
@@ -54,6 +54,8 @@ def fit(
         chosen[f"{key}.name" if key in ("model", "prior", "data") else key] = value
     if chosen["data.name"] != "python":
         raise ConfigError("fit takes its data as x, y and groups, so leave data out.")
+    if is_texts(x):
+        chosen.setdefault("data.text", TEXT)
     if isinstance(y, str):
         chosen["data.label"], y = y, None
     if isinstance(groups, str):

@@ -33,8 +33,12 @@ if TYPE_CHECKING:
 class Run:
     """What `fit` and `load` return. It is not made directly."""
 
-    def __init__(self, folder: RunFolder, model: Any = None, trust: bool = False) -> None:
-        self._folder, self._model, self._trust = folder, model, trust
+    _encoder: str | None = None  # for one that the first release pickled
+
+    def __init__(
+        self, folder: RunFolder, model: Any = None, trust: bool = False, encoder: str | None = None
+    ) -> None:
+        self._folder, self._model, self._trust, self._encoder = folder, model, trust, encoder
 
     @property
     def path(self) -> Path | None:
@@ -95,19 +99,21 @@ class Run:
         networks = (
             self._exported.embeddings(x, rounded(posterior.draw(rng))) for _ in range(draws)
         )
-        return np.stack([np.concatenate([z for z, _ in batches]) for batches in networks])
+        return np.stack(
+            [np.concatenate([batch.values for batch in batches]) for batches in networks]
+        )
 
     def embed(self, x: Any) -> np.ndarray:
         """The certified network's embeddings, of shape (examples, dim).
 
-        `x` is an array of raw examples, a DataFrame, or the path of a file or of a folder of
-        images. Columns are matched by name.
+        `x` is an array of raw examples, a DataFrame, a list of texts, or the path of a file or
+        of a folder of images. Columns are matched by name.
         """
-        return np.concatenate([z for z, _ in self._exported.embeddings(x)])
+        return np.concatenate([batch.values for batch in self._exported.embeddings(x)])
 
     def predict(self, x: Any) -> np.ndarray:
         """The mean classifier's label for each example of `x`: what a TOP-1 claim is about."""
-        return np.concatenate([labels for labels, _ in self._exported.predictions(x)])
+        return np.concatenate([batch.values for batch in self._exported.predictions(x)])
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run, with its report, to a new folder."""
@@ -156,7 +162,7 @@ class Run:
     def _exported(self) -> "Exported":
         from pbcurl.pipeline.exported import Exported  # reading a certificate needs no JAX
 
-        return Exported(self._folder, self._model, self._trust)
+        return Exported(self._folder, self._model, self._trust, self._encoder)
 
 
 def _in_full(gaussian: Gaussian | None) -> Gaussian | None:
@@ -167,9 +173,18 @@ def _in_full(gaussian: Gaussian | None) -> Gaussian | None:
     return Gaussian(mean, {name: np.full(w.shape, log_std[name]) for name, w in mean.items()})
 
 
-def load(path: str | os.PathLike[str], model: Any = None, *, trust: bool = False) -> Run:
+def load(
+    path: str | os.PathLike[str],
+    model: Any = None,
+    *,
+    trust: bool = False,
+    encoder: str | os.PathLike[str] | None = None,
+) -> Run:
     """Open a run folder. Nothing that it names is imported, unless you `trust` it.
 
     To embed with a model of your own, pass an instance of it as `model`. Its weights are not used.
+    `encoder` is the folder of the run's pretrained encoder, if that has moved.
     """
-    return Run(RunFolder.finished(Path(path)), model, trust)
+    return Run(
+        RunFolder.finished(Path(path)), model, trust, os.fspath(encoder) if encoder else None
+    )

@@ -2,12 +2,13 @@
 
 import importlib
 import io
+import os
 import sys
 from collections.abc import Sequence
 
 from pbcurl import __version__
 from pbcurl.cli.help import HELP
-from pbcurl.errors import ConfigError, PbcurlError
+from pbcurl.errors import ConfigError, PbcurlError, printable
 
 _COMMANDS = {  # each is NAME_command in this module of the package
     "train": "train",
@@ -26,10 +27,14 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")  # a narrow encoding must not end a run
     try:
         _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        sys.stdout.flush()
     except PbcurlError as error:
-        sys.exit(f"pbcurl: {error}")
+        sys.exit(f"pbcurl: {printable(error)}")
+    except BrokenPipeError:  # its reader, such as head, has had enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(1)
     except OSError as error:
-        place = f"{error.filename}: " if error.filename else ""
+        place = f"{printable(error.filename)}: " if error.filename else ""
         sys.exit(f"pbcurl: {place}{error.strerror or error}. Mend that, and repeat the command.")
     except KeyboardInterrupt:
         print("pbcurl: interrupted.", file=sys.stderr)

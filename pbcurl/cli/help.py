@@ -8,10 +8,13 @@ Train, certify and test
   pbcurl train data=auslan data.root=DIR  a missing data set is downloaded
   pbcurl train data=cifar100 data.root=DIR
   pbcurl train data=table data.path=F.csv data.label=COLUMN data.group=COLUMN
-                                          or TSV or Parquet; both columns are optional
-  pbcurl train data=images data.path=DIR  a folder for each class
+                                          or TSV, Excel, JSON Lines or Parquet; both
+                                          columns are optional; data.text=COLUMN for text
+  pbcurl train data=images data.path=DIR  a folder for each class; data.encoder=NAME for a
+                                          pretrained model; data.folders=[label,group]
   pbcurl train data=arrays data.path=F.npz
-                                          x; optionally y, groups, x_test, y_test
+                                          x; optionally y, groups, x_test, y_test;
+                                          or a folder of those as .npy, of any size
   pbcurl train experiment=paper_auslan    the paper's protocol; also paper_cifar100
                                           and paper_auslan_noniid
   pbcurl train -m seed=1,2,3 out=SWEEP    a Hydra sweep, one folder a run
@@ -40,7 +43,7 @@ Common settings of train
   method=pac_bayes   or holdout, which certifies the prior's network;
                      or a baseline: contrastive or supervised
   tuples=class       or, with no labels, group, sequence or augmentation
-  model=mlp|cnn|resnet|features|paper_mlp|paper_cnn|identity,
+  model=mlp|adapter|cnn|resnet|features|paper_mlp|paper_cnn|identity,
                      or model._target_=your.Module
   prior=learned|random|given|autoencoder|pretext
   transfer=true      also bounds the supervised loss

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import os
 import sys
+import warnings
 
 from pbcurl.files import cache_folder
 
@@ -27,6 +28,8 @@ def share_the_gpu() -> None:
 def cache_compiled_code() -> None:
     import jax
 
+    # JAX compiles again what it cannot read, as after a full disk, so the user has nothing to do.
+    warnings.filterwarnings("ignore", "Error (reading|writing) persistent compilation cache")
     if not jax.config.values["jax_compilation_cache_dir"]:
         folder = cache_folder() / "compiled"
         with contextlib.suppress(OSError):  # without a cache, it only compiles again

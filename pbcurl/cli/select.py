@@ -6,6 +6,7 @@ from pbcurl.certify.risks import PRIMARY
 from pbcurl.cli.arguments import parse_arguments
 from pbcurl.config.parse import convert
 from pbcurl.errors import ConfigError
+from pbcurl.report.console import say
 from pbcurl.report.selection import print_selection, write_selection
 from pbcurl.settings import Delta
 from pbcurl.store.selection import CRITERIA, default_risk, select
@@ -24,4 +25,4 @@ def select_command(arguments: list[str]) -> None:
     selection = select(path, **settings)
     write_selection(selection, path)
     print_selection(selection, path)
-    print(f"\nThe ranking is in {path / 'selection.json'} and selection.csv")
+    say(f"\nThe ranking is in {path / 'selection.json'} and selection.csv")

@@ -6,9 +6,10 @@ from pathlib import Path
 from pbcurl.cli.arguments import DATA_PATHS, parse_arguments
 from pbcurl.cli.process import tune_process
 from pbcurl.errors import ConfigError, RunError
+from pbcurl.report.console import new_console, say
 from pbcurl.report.earned import earned
 from pbcurl.report.progress import ConsoleMonitor
-from pbcurl.report.terminal import new_console, print_list, print_summary
+from pbcurl.report.terminal import print_list, print_summary
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import run_digest
 from pbcurl.store.selection_record import SELECTION, verify_selection
@@ -24,7 +25,7 @@ def certify_command(arguments: list[str]) -> None:
 
     certificate, name = certify(folder, changes)
     print_summary(certificate, folder.read_json("metrics.json"), earned(folder))
-    print(f"\nThe certificate is in {folder.path / name}")
+    say(f"\nThe certificate is in {folder.path / name}")
 
 
 def verify_command(arguments: list[str]) -> None:
@@ -67,7 +68,7 @@ def report_command(arguments: list[str]) -> None:
     for name, table in tables.items():
         for suffix, text in exports(table).items():
             RunFolder(path / "tables").write_bytes(f"{name}.{suffix}", text.encode())
-    print(f"The report is {path / REPORT}, and its tables are in {path / 'tables'}")
+    say(f"The report is {path / REPORT}, and its tables are in {path / 'tables'}")
 
 
 def _one_key(arguments: list[str]) -> list[str]:

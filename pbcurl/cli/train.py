@@ -19,22 +19,22 @@ from omegaconf.errors import OmegaConfBaseException
 
 from pbcurl.cli.arguments import command_line
 from pbcurl.cli.process import share_the_gpu, tune_process
+from pbcurl.cli.quoting import TEXTS, quoted
 from pbcurl.cli.sweep import settings_of
 from pbcurl.config import build_config, default_settings
 from pbcurl.config.build import FUNCTIONS
 from pbcurl.config.parse import unknown_setting
-from pbcurl.errors import ConfigError, PbcurlError
+from pbcurl.errors import ConfigError, PbcurlError, printable
 from pbcurl.learn.priors import LEARNERS
 from pbcurl.settings import DataConfig, ModelConfig
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.formats import format1
-from pbcurl.store.ownership import PATHS, fresh_path
+from pbcurl.store.ownership import fresh_path
 from pbcurl.store.sweep import Slot, read_plan
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 # A wheel holds conf/ inside the package, and a checkout beside it.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
-_TEXTS = (*PATHS, "data.label", "data.group")
 _LAUNCHER_EXTRAS = {"joblib": "joblib", "submitit_slurm": "slurm", "submitit_local": "slurm"}
 
 
@@ -58,14 +58,14 @@ def register_settings() -> None:
 def train_command(arguments: list[str]) -> None:
     register_settings()
     sweep = bool({"-m", "--multirun"} & set(arguments))
-    quoted = [_quote_path(_as_addition(word), sweep) for word in _as_first_made(arguments)]
+    words = [quoted(_as_addition(word), sweep) for word in _as_first_made(arguments)]
     if sweep and not any(argument.startswith("out=") for argument in arguments):
-        quoted.insert(_first_setting(quoted), f"out='{(path := fresh_path('sweep'))}'")
+        words.insert(_first_setting(words), f"out='{(path := fresh_path('sweep'))}'")
         print(
             f"To resume: pbcurl train {command_line([*arguments, f'out={path}'])}", file=sys.stderr
         )
     try:
-        with _for_hydra(quoted):
+        with _for_hydra(words):
             hydra.main(str(CONF), "config", "1.3")(_job)()
     except _Refused as refused:
         raise refused.args[0] from None
@@ -104,7 +104,7 @@ def _job(composed: DictConfig) -> None:
         settings["out"] = str(sweep / (planned.folder if planned else f"unplanned-{job.job.num}"))
         _run(settings, [], Slot(sweep, planned))
     except Exception as error:  # Hydra goes on to the next run, and raises this at the end
-        print(f"pbcurl: job {job.job.num} failed: {error}", file=sys.stderr)
+        print(f"pbcurl: job {job.job.num} failed: {printable(error)}", file=sys.stderr)
         raise
 
 
@@ -112,6 +112,7 @@ def _run(settings: dict[str, Any], overrides: list[str], slot: Slot | None = Non
     config = build_config(settings)  # refuses before JAX is imported
 
     from pbcurl.pipeline.train import train
+    from pbcurl.report.console import say
     from pbcurl.report.earned import earned
     from pbcurl.report.progress import ConsoleMonitor
     from pbcurl.report.terminal import print_summary
@@ -120,14 +121,14 @@ def _run(settings: dict[str, Any], overrides: list[str], slot: Slot | None = Non
     resume = None
     if config.out is None:
         settings["out"] = str(fresh_path(config.data.name))
-        words = [word for word in overrides if word.partition("=")[0] not in _TEXTS]
-        words += [f"{key}={settings[key]}" for key in _TEXTS if settings.get(key)]  # as typed
+        words = [word for word in overrides if word.partition("=")[0] not in TEXTS]
+        words += [f"{key}={settings[key]}" for key in TEXTS if settings.get(key)]  # as typed
         resume = "pbcurl train " + command_line(words)
     folder = train(settings, ConsoleMonitor(), resume, slot)
     if folder.writable:
         certificate = None if config.is_baseline else folder.read_certificate()
         print_summary(certificate, folder.read_json("metrics.json"), earned(folder))
-        print(f"\nThe run is in {folder.path}, with its report.html")
+        say(f"\nThe run is in {folder.path}, with its report.html")
 
 
 def _as_first_made(arguments: list[str]) -> list[str]:
@@ -149,17 +150,6 @@ def _first_setting(arguments: list[str]) -> int:
 def _as_addition(argument: str) -> str:
     """`loss._target_` and its arguments replace a name by a mapping, which Hydra calls adding."""
     return f"++{argument}" if argument.startswith(tuple(f"{k}." for k in FUNCTIONS)) else argument
-
-
-def _quote_path(argument: str, sweep: bool) -> str:
-    """Let a path or a column's name hold what Hydra's grammar reserves, such as accents."""
-    key, equals, value = argument.partition("=")
-    if not equals or key not in _TEXTS or value == "null" or value.startswith(("'", '"')):
-        return argument
-    values = value.split(",") if sweep and key != "out" else [value]
-    values = [os.path.expanduser(text) for text in values]
-    escaped = (re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + (m[2] and "\\'"), v) for v in values)
-    return f"{key}=" + ",".join(f"'{text}'" for text in escaped)
 
 
 def _explained(error: Exception) -> ConfigError:

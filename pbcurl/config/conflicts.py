@@ -17,9 +17,10 @@ from pbcurl.learn.priors import LEARNERS
 
 _DEFAULT = Config()
 _SOURCES = {"arrays": "FILE.npz", "table": "FILE.csv", "images": "FOLDER"}
+_OF_COLUMNS = ("label", "group", "columns", "drop", "categories", "text")
 _READ_BY = {"test_path": ("table", "images"), "test_share": (*_SOURCES, "python")}
-_READ_BY |= dict.fromkeys(("label", "group", "columns", "drop"), ("table", "python"))
-_READ_BY |= {"size": ("images",)}
+_READ_BY |= dict.fromkeys(_OF_COLUMNS, ("table", "python"))
+_READ_BY |= {"size": ("images",), "folders": ("images",), "encoder": ("table", "python", "images")}
 
 
 def check_conflicts(config: Config, data: DataProfile | None) -> None:
@@ -43,6 +44,12 @@ def _of_source(config: Config) -> Iterator[str]:
     for key, readers in _READ_BY.items():
         if getattr(data, key) != getattr(_DEFAULT.data, key) and data.name not in readers:
             yield f"data={data.name} does not read data.{key}."
+    if data.name != "images" and bool(data.encoder) != bool(data.text):
+        yield "data.encoder embeds the column that data.text names, so the two go together."
+    if data.encoder and data.size != _DEFAULT.data.size:
+        yield "data.encoder takes images at its own size, so leave data.size alone."
+    if any(data.folders.count(level) > 1 for level in ("label", "group")):
+        yield "data.folders may have label once, and group once. Call any other level other."
     if data.test_order != _DEFAULT.data.test_order and not data.test_share:
         yield "data.test_order has no effect without data.test_share."
     if data.test_path and data.test_share:
@@ -59,6 +66,8 @@ def _of_model(config: Config) -> Iterator[str]:
         json.dumps([model.arguments, *targets], allow_nan=False)
     except (TypeError, ValueError):
         yield "the arguments of a _target_ are stored, so they must be numbers, text or lists."
+    if model.name == "adapter" and model.dim != _DEFAULT.model.dim:
+        yield "model=adapter keeps the width of its input. For model.dim, set model=mlp."
     if model.name == "identity" and config.method != "holdout":
         yield "model=identity has no weights to train, so it needs method=holdout."
     if config.loss == "prototype" and not model.prototypes:

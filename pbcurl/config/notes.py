@@ -17,6 +17,7 @@ def assumptions(config: Config, data: Population) -> list[Note]:
     brought = {
         "own-model": ("your model, and the weights it came with,", config.model.name == "custom"),
         "own-embeddings": ("whatever made these embeddings", config.model.name == "identity"),
+        "pretrained": (f"the pretrained encoder {config.data.encoder}", bool(config.data.encoder)),
         "own-loss": ("your loss function", config.has_own_loss),
     }
     unseen = "never saw the bound split, which is a random part of this data"

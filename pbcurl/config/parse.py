@@ -61,7 +61,10 @@ def convert(key: str, value: Any, kind: Any) -> Any:
             value = [value]
         if isinstance(value, list | tuple):
             return tuple(convert(f"each of {key}", item, arguments[0]) for item in value)
-        expected = "a list, such as " + ("[a,b]" if arguments[0] is Name else "[256,256]")
+        examples = (
+            get_args(arguments[0])[:2] if get_origin(arguments[0]) is Literal else ("256",) * 2
+        )
+        expected = f"a list, such as [{'a,b' if arguments[0] is Name else ','.join(examples)}]"
     elif origin is Annotated:
         base, rule = arguments
         is_number = isinstance(value, numbers.Real) and not isinstance(value, bool)

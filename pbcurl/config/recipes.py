@@ -11,6 +11,7 @@ from typing import Any
 
 from pbcurl.certify.scopes import SCOPES
 from pbcurl.config.schema import BASELINES, Config
+from pbcurl.data.axes import SMALLEST_SIDE
 from pbcurl.data.laws import LAWS
 from pbcurl.learn.priors import LEARNERS
 from pbcurl.settings import PriorConfig
@@ -25,11 +26,17 @@ class DataProfile:
     labelled: bool
     grouped: bool
     spanning: bool  # whether some group has rows of several classes
+    classes: int = 1
+    mixed: bool = False  # whether it is a table with categories or dates
     validates: bool = True  # whether the prior split has room for a validation share
 
     @property
     def images(self) -> bool:
-        return len(self.shape) == 3 and min(self.shape[:2]) >= 16
+        return len(self.shape) == 3 and min(self.shape[:2]) >= SMALLEST_SIDE
+
+    @property
+    def wide(self) -> bool:
+        return len(self.shape) == 1 and self.shape[0] in _EMBEDDING_WIDTHS and not self.mixed
 
 
 # The share of each class, at split_seed 0, that was looked at while tuning the recipes.
@@ -46,6 +53,15 @@ _CONVOLUTIONS: Settings = {
 }
 _MODELS: dict[str, Settings] = {
     "mlp": {"augment.noise": 0.3},
+    "adapter": {
+        "model.hidden": (),
+        "augment.noise": 0.3,
+        "temperature": 0.02,
+        "prior.lr": 1e-3,
+        "prior.weight_decay": 1.0,
+        "prior.batch": 384,
+        "prior.steps": 500,
+    },
     "cnn": _CONVOLUTIONS | {"model.hidden": (96, 128, 128, 256)},
     "resnet": _CONVOLUTIONS | {"model.hidden": (96, 128, 128, 320, 320)},
     "features": {"model.hidden": (8,), "model.dim": 4},
@@ -104,6 +120,9 @@ _CIFAR_PAIRS: Settings = {
     "prior.batch": 384,
     "prior.steps": 1650,
 }
+# With few classes, a hidden layer would learn those alone, and spoil the embedding for others.
+_MANY_CLASSES = 50
+_DEEP_ADAPTER: Settings = {"model.hidden": (512,), "temperature": 0.03, "prior.weight_decay": 0.3}
 _ZERO_MEAN_HEAD: Settings = {
     "prior.zero_mean": True,
     "prior.variance": "fixed",
@@ -128,7 +147,12 @@ _COSTLY_DRAWS: Settings = {
 _TABLES = (*_MODELS.values(), *_DATA.values(), _ROW_VIEWS, _IMAGE_VIEWS)
 _TABLES += (_CIFAR_PAIRS, _ZERO_MEAN_HEAD, _PAPER_OBJECTIVE, _COSTLY_DRAWS)
 _KINDS_DEFAULTS = [kind.defaults for kinds in (SCOPES, LEARNERS) for kind in kinds.values()]
-ADAPTIVE = frozenset({"model.name", "loss", "tuples", "theorem"}.union(*_TABLES, *_KINDS_DEFAULTS))
+ADAPTIVE = frozenset({"model.name", "loss", "tuples", "theorem", "data.axes", "data.encoder"})
+ADAPTIVE = ADAPTIVE.union(*_TABLES, *_KINDS_DEFAULTS)
+TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
+# Rows of this width are taken for embeddings, unless there are so many that outputs as wide would
+# be a burden, and that training alone can do as well.
+_EMBEDDING_WIDTHS, _MOST_ADAPTED = range(128, 4097), 200_000
 _FILTERS = 64
 _ANCHORS_PER_IMAGE = 100  # beyond this, the prior only memorises a small set of images
 
@@ -137,7 +161,8 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
     """The defaults that suit these chosen settings and this data."""
     name, scope = chosen.get("data.name", "digits"), SCOPES[chosen.get("scope", Config.scope)]
     learner = LEARNERS[chosen.get("prior.name", PriorConfig.name)]
-    images = data.images if data else name in ("cifar100", "images")
+    encoder = chosen.get("data.encoder", TEXT_ENCODER if chosen.get("data.text") else None)
+    images = data.images if data else name in ("cifar100", "images") and not encoder
     law = chosen.get("tuples") or scope.defaults.get("tuples") or _law(chosen, data)
     baseline = chosen.get("method") in BASELINES
     from_scratch = not (learner.reads_data or scope.measures_list or baseline)
@@ -148,10 +173,21 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
     trains_on_pairs = learner.reads_data and not (learner.label_free or baseline)
     if unshaped and trains_on_pairs and (name, "resnet", law) in _DATA:
         model = "resnet"
+    embeddings = encoder or (data and data.wide and data.units <= _MOST_ADAPTED)
+    if unshaped and trains_on_pairs and embeddings and chosen.get("loss") != "prototype":
+        model = "adapter"
     model = chosen.get("model.name", model)
-    settings = {"model.name": model, "tuples": law} | _MODELS[model]
+    settings = {"model.name": model, "tuples": law, "data.encoder": encoder} | _MODELS[model]
+    # These were given arrays in the layout that they expect, or have too few layers for a `cnn`.
+    shallow = "model.name" not in chosen and 0 < len(chosen.get("model.hidden", ())) < 3
+    settings["data.axes"] = "keep" if model in ("custom", "identity") or shallow else "images"
     if data and model == "features":
         settings |= _feature_sizes(data)
+    if model == "adapter" and LAWS[law].on_labels:
+        settings["prior.positives"] = 7
+        settings |= _DEEP_ADAPTER if data and data.classes >= _MANY_CLASSES else {}
+    if encoder and trains_on_pairs:
+        settings["prior.share"] = 0.7
     if data and model in ("cnn", "resnet"):
         settings["prior.steps"] = min(1000, max(100, _ANCHORS_PER_IMAGE * data.units // 400))
     if LAWS[law].on_views:

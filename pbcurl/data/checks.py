@@ -1,29 +1,30 @@
 """Signs in the data that a certificate may not mean what the user hopes.
 
-They only ever produce warnings. They read both splits, so they must not steer training.
+They warn, or at worst refuse. Most read both splits, so they must not steer training.
 """
-
-import hashlib
 
 import numpy as np
 
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.rows import batches
 from pbcurl.data.split import Split
+from pbcurl.errors import DataError
 from pbcurl.notes import Note
 
 _MANY_DUPLICATES = 0.01  # as a share of a claim's weight
 _FEWEST_ROWS = 20  # below this, a column can look like the label or a counter by accident
 _LABEL_NAMES = ("label", "labels", "target", "class")
+_FEW_LEVELS, _PURE = 20, 0.9  # of a category; and its levels, as a share of (level, label) pairs
+_ONE_CLASS = 0.8  # of the predictions
 _SCREEN = 512  # rows that a column must look suspect on before it is read whole
 
 
 def duplicate_warnings(dataset: Dataset, split: Split, rho: np.ndarray) -> list[Note]:
     """Rows of the bound split that another unit has too, weighed as a claim weighs them."""
     train, bound = dataset.train, split.bound
-    rows = (row.tobytes() for batch in batches(train.x) for row in batch)
-    digests = b"".join(hashlib.blake2b(row, digest_size=8).digest() for row in rows)
-    content = np.unique(np.frombuffer(digests, np.uint64), return_inverse=True)[1]
+    x = train.x if train.origin is None else train.origin
+    rows = (row.tobytes() for batch in batches(x) for row in batch)
+    content = np.unique(np.fromiter(map(hash, rows), np.int64), return_inverse=True)[1]
     used = np.concatenate([split.prior.rows, bound.rows])
     one_holder = np.zeros(len(train), np.int64)
     one_holder[content[used]] = train.unit[used]
@@ -47,26 +48,78 @@ def column_warnings(dataset: Dataset) -> list[Note]:
     """Features that number the rows, or give the label away."""
     if len(dataset.example_shape) != 1 or len(dataset.train) < _FEWEST_ROWS:
         return []
-    x, y = dataset.train.x[:], dataset.train.y
+    x, y, found = dataset.train.x, dataset.train.y, []
     # A cell that holds a list is several features under one name.
-    found, columns = [], dataset.columns if len(dataset.columns or ()) == x.shape[1] else None
-    for index, column in enumerate(x.T):
+    columns = dataset.columns if len(dataset.columns or ()) == x.shape[1] else None
+    # Spread over the data, which may be sorted by label.
+    screened = np.linspace(0, len(y) - 1, min(len(y), _SCREEN)).astype(np.int64)
+
+    def whole(index: int) -> np.ndarray:
+        return np.concatenate([batch[:, index].astype(np.float64) for batch in batches(x)])
+
+    for index, some in enumerate(x[screened].T.astype(np.float64)):
         name = repr(columns[index]) if columns else f"{index} of x"
         if not dataset.labelled and columns and columns[index].casefold() in _LABEL_NAMES:
             found.append(f"Column {name} is a feature, since data.label does not name it.")
-        elif (column[:_SCREEN] % 1 == 0).all() and _counts(column):
+        elif _are_distinct_and_whole(some) and _counts(whole(index)):
             found.append(f"Column {name} numbers the rows.")
-        elif dataset.labelled and _follows(column[:_SCREEN], y[:_SCREEN]) and _follows(column, y):
+        elif dataset.labelled and _follows(some, y[screened]) and _follows(whole(index), y):
             found.append(f"Column {name} repeats the label.")
     advice = "Drop it, unless new data will carry it in the same way."
     return [Note(f"{text} {advice}", "telltale-column") for text in found]
 
 
+def group_warnings(dataset: Dataset) -> list[Note]:
+    """Categories that look like patients. One that also gives the label away is refused."""
+    train, schema, found = dataset.train, dataset.schema, []
+    if schema is None or train.unit_names is not None:
+        return []
+    for slot, column in enumerate(c for c in schema.columns for _ in range(c.width or 1)):
+        if column.kind != "category" or column.name in schema.forced:
+            continue
+        values = np.concatenate([batch[:, slot].copy() for batch in batches(train.x)])
+        level = np.unique(values, return_inverse=True)[1]
+        if len(counts := np.bincount(level)) <= _FEW_LEVELS or counts.max() > len(level) / 4:
+            continue
+        text = (
+            f"Column {column.name!r} has {len(counts):,} values. If rows that share one are "
+            f"related, as a patient's are, the certificate does not hold without data.group="
+            f"{column.name}. If they are not, name it in data.categories."
+        )
+        pairs = len(np.unique(level * train.classes + train.y))
+        if dataset.labelled and 2 * train.classes < len(counts) > _PURE * pairs:
+            raise DataError(f"{dataset.name}: {text} Nearly every value has one label.")
+        found.append(Note(text, "hidden-groups"))
+    return found
+
+
+def origin_warnings(dataset: Dataset, split: Split) -> list[Note]:
+    """For features that are certified as they are. It reads only the prior split."""
+    train = dataset.train
+    units = train.by_class(split.prior)
+    means = units.class_means(train.x).reshape(train.classes, -1)
+    x = train.x[units.rows[:: len(units.rows) // _SCREEN + 1]]
+    shares = np.bincount((x.reshape(len(x), -1) @ means.T).argmax(1)) / len(x)
+    centre = means.mean(0)
+    far = (centre**2).sum() > ((means - centre) ** 2).sum(1).mean()
+    if not (dataset.labelled and far and shares.max() > _ONE_CLASS):
+        return []
+    text = (
+        f"The mean classifier gives {shares.max():.0%} of the prior split the class "
+        f"{dataset.class_names[shares.argmax()]!r}. These features lie far from the origin, so the "
+        "longest class mean wins nearly every dot product. To centre them, set "
+        "model.standardise=true."
+    )
+    return [Note(text, "far-from-origin")]
+
+
+def _are_distinct_and_whole(column: np.ndarray) -> bool:
+    return bool((column % 1 == 0).all()) and len(np.unique(column)) == len(column)
+
+
 def _counts(column: np.ndarray) -> bool:
     """Whether it holds distinct whole numbers with few gaps, in any order."""
-    values = np.sort(column.astype(np.float64))
-    steps = np.diff(values)
-    return bool((values % 1 == 0).all() and (steps > 0).all() and np.median(steps) == 1)
+    return _are_distinct_and_whole(column) and bool(np.median(np.diff(np.sort(column))) == 1)
 
 
 def _follows(column: np.ndarray, y: np.ndarray) -> bool:

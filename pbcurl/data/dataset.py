@@ -1,15 +1,20 @@
 """The one form of every data set."""
 
 import hashlib
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from jaxtyping import Int
 
-from pbcurl.data.rows import Rows, Subset, batches
+from pbcurl.data.rows import Converted, Rows, Subset, as_input, batches, converted, resident
 from pbcurl.data.units import Units
+
+if TYPE_CHECKING:  # verifying a run needs no pandas
+    from pbcurl.data.coding import Schema
+    from pbcurl.data.pretrained import Identity, Pretrained
 
 UNLABELLED: tuple[str, ...] = ("all",)  # the class names of data without labels
 
@@ -28,6 +33,8 @@ class Examples:
     classes: int
     unit_names: np.ndarray | None = None  # as the user gave them, for messages
     pooled: bool = False
+    # What a pretrained encoder made `x` from. Its rounding varies, so digests are of this instead.
+    origin: Rows | None = None
 
     def __len__(self) -> int:
         return len(self.x)
@@ -60,11 +67,12 @@ class Examples:
         if names is not None:
             names = names[self.unit[units.rows[units.first_row]]]
         rows = units.rows
-        return Examples(Subset(self.x, rows), self.y[rows], unit, self.classes, names, self.pooled)
+        x, origin = Subset(self.x, rows), None if self.origin is None else Subset(self.origin, rows)
+        return Examples(x, self.y[rows], unit, self.classes, names, self.pooled, origin)
 
     def loaded(self) -> "Examples":
-        """The same examples, in one array in memory."""
-        return replace(self, x=self.x[:])
+        """The same examples, in one array in memory if they fit."""
+        return replace(self, x=resident(self.x))
 
 
 @dataclass(frozen=True)
@@ -75,7 +83,9 @@ class Dataset:
     class_names: tuple[str, ...]
     unit_name: str = "example"
     notes: tuple[str, ...] = ()  # what a reader of the results should know about this data
-    columns: tuple[str, ...] | None = None  # the features' names, if it was a table
+    schema: "Schema | None" = None  # if it was a table
+    given_shape: tuple[int, ...] | None = None  # of an example, if its axes have been moved
+    encoder: "Identity | None" = None  # of the pretrained model that made its features
     labels: tuple[Any, ...] | None = None  # the classes as the user gave them, if not as text
     # Keeps the split apart from `numpy.random.default_rng(0)`, which may have made or ordered the
     # data. The public data sets, which no such generator touched, have 0.
@@ -89,6 +99,21 @@ class Dataset:
     def public(self) -> bool:
         return self.salt == 0
 
+    @property
+    def columns(self) -> tuple[str, ...] | None:
+        return tuple(column.name for column in self.schema.columns) if self.schema else None
+
+    def made_by(self, encoder: "Pretrained | None", origin: Any, test_origin: Any) -> "Dataset":
+        train = replace(self.train, origin=origin)
+        test = self.test and replace(self.test, origin=test_origin)
+        return replace(self, train=train, test=test, encoder=encoder.identity if encoder else None)
+
+    def converted(self, convert: Callable[[np.ndarray], np.ndarray]) -> "Dataset":
+        """With that function applied to each batch of examples."""
+        test = self.test and replace(self.test, x=converted(self.test.x, convert))
+        train = replace(self.train, x=converted(self.train.x, convert))
+        return replace(self, train=train, test=test)
+
     def pooled(self) -> "Dataset":
         test = self.test and replace(self.test, pooled=True)
         return replace(self, train=replace(self.train, pooled=True), test=test)
@@ -97,17 +122,22 @@ class Dataset:
     def example_shape(self) -> tuple[int, ...]:
         return self.train.x.shape[1:]
 
+    @property
+    def encoder_digest(self) -> str:
+        return self.encoder.digest if self.encoder else ""
+
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 of every value, label and unit, the test set's included."""
-        return digest_of(repr(self.class_names), self.train, self.test)
+        return digest_of(repr(self.class_names) + self.encoder_digest, self.train, self.test)
 
 
 def digest_of(heading: str, *parts: Examples | None) -> str:
     """A SHA-256 of these examples' values, labels and units, in their order."""
     digest = hashlib.sha256(heading.encode())
     for part in filter(None, parts):
-        for array in (part.x, part.y.astype("<i8"), part.unit.astype("<i8")):
+        x = Converted(part.x, as_input) if part.origin is None else part.origin
+        for array in (x, part.y.astype("<i8"), part.unit.astype("<i8")):
             digest.update(f"{array.dtype.str}{array.shape}".encode())
             for batch in batches(array):
                 digest.update(np.ascontiguousarray(batch).data)

@@ -1,15 +1,16 @@
 """Extra unlabelled examples for the prior, less any copy of the bound split's."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.readers.examples import example_batches
-from pbcurl.data.readers.limits import check_size
+from pbcurl.data.readers.examples import Intake
+from pbcurl.data.rows import Rows, Subset, batches, gathered
 from pbcurl.data.split import Split
 from pbcurl.errors import DataError
+from pbcurl.monitor import Monitor
 from pbcurl.notes import Note
 
 _DIRECTIONS, _SAMPLE = 8, 2000
@@ -32,14 +33,17 @@ class Extra(NamedTuple):
         )
 
 
-def read_extra(path: str, dataset: Dataset, split: Split) -> Extra:
+def read_extra(path: str, dataset: Dataset, split: Split, intake: Intake) -> Extra:
     """To leave out a row that only happens to match would tell the prior of the bound split."""
-    matches, kept, left_out = _matcher(dataset.train.x[split.bound.rows]), [], 0
-    for x, _ in example_batches(path, dataset.example_shape, dataset.columns):
-        copies = matches(x)
-        kept.append(x[~copies])
-        left_out += int(copies.sum())
-        check_size(path, sum(part.nbytes for part in kept))
+    matches, copies = _matcher(Subset(dataset.train.x, split.bound.rows)), []
+
+    def others() -> Iterator[np.ndarray]:
+        for batch in intake.batches(path, Monitor()):
+            copies.append((copied := matches(batch.values)).sum())
+            yield batch.values[~copied]
+
+    kept = gathered(others())
+    left_out = int(sum(copies))
     independent = split.prior.rows[:: len(split.prior.rows) // _SAMPLE + 1]
     if left_out and (rate := matches(dataset.train.x[independent]).mean()) > _COINCIDENCES:
         raise DataError(
@@ -47,25 +51,25 @@ def read_extra(path: str, dataset: Dataset, split: Split) -> Extra:
             "the prior split's, so copies cannot be told from coincidences. Remove any duplicates "
             "from your data, or leave prior.unlabelled out."
         )
-    return Extra(np.concatenate(kept), left_out)
+    return Extra(kept, left_out)
 
 
-def _matcher(reference: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def _matcher(reference: Rows) -> Callable[[np.ndarray], np.ndarray]:
     """A test of whether examples are among the `reference` ones."""
     from scipy.spatial import KDTree  # slow to import
 
-    reference = reference.reshape(len(reference), -1)
-    scale = reference[:: len(reference) // _SAMPLE + 1].std(0, np.float64)
+    sample = reference[:: len(reference) // _SAMPLE + 1]
+    scale = sample.reshape(len(sample), -1).std(0, np.float64)
     scale = np.where(scale > 0, scale, 1)
     # A copy is also the nearest row along a few fixed directions, where a tree is quick.
-    waves = np.sin(np.arange(reference.shape[1] * _DIRECTIONS, dtype=np.float64) ** 2)
+    waves = np.sin(np.arange(len(scale) * _DIRECTIONS, dtype=np.float64) ** 2)
     directions = waves.reshape(-1, _DIRECTIONS) / scale[:, None]
-    pieces = np.array_split(reference, reference.size // 2**22 + 1)
-    tree = KDTree(np.vstack([piece @ directions for piece in pieces]))
+    tree = KDTree(np.vstack([x.reshape(len(x), -1) @ directions for x in batches(reference)]))
 
     def matches(x: np.ndarray) -> np.ndarray:
         flat = x.reshape(len(x), -1).astype(np.float32)
-        gaps = (flat - reference[tree.query(flat @ directions)[1]]) / scale[None]
+        nearest = reference[tree.query(flat @ directions)[1]].reshape(flat.shape)
+        gaps = (flat - nearest) / scale[None]
         return np.sqrt((gaps**2).mean(1)) <= _TOLERANCE
 
     return matches

@@ -5,6 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
+from pbcurl.data.rows import VALUES_AT_ONCE, Rows
+
 
 def starts(lengths: np.ndarray) -> np.ndarray:
     """Where each of these consecutive runs begins."""
@@ -91,7 +93,7 @@ class Units:
         """(units,) each unit's float64 mean of `values`, indexed by position in the data."""
         return np.add.reduceat(values[self.rows], self.first_row, dtype=np.float64) / self.sizes
 
-    def class_means(self, values: np.ndarray) -> np.ndarray:
+    def class_means(self, values: Rows) -> np.ndarray:
         """Each class's float64 mean of per-row `values`, with every unit weighing the same.
 
         `values` is indexed by position in the data. An empty class has the mean NaN.
@@ -101,7 +103,11 @@ class Units:
         ends = np.cumsum(self.singletons().counts)
         for label in np.flatnonzero(self.counts):
             span = slice(self.first_row[self.first_unit[label]], ends[label])
-            members = values[self.rows[span]].astype(np.float64)
-            with np.errstate(invalid="ignore"):  # about one row, so that equal rows tie exactly
-                means[label] = members[0] + weights[span] @ (members - members[0])
+            rows, shares = self.rows[span], weights[span]
+            # About one row, so that equal rows tie exactly.
+            first, total = values[rows[:1]][0].astype(np.float64), 0.0
+            with np.errstate(invalid="ignore"):
+                for at in range(0, len(rows), step := max(1, VALUES_AT_ONCE // first.size)):
+                    total = total + shares[at : at + step] @ (values[rows[at : at + step]] - first)
+                means[label] = first + total
         return means

@@ -9,6 +9,7 @@ import optax
 
 from pbcurl import devices
 from pbcurl.data.laws import NoLaw
+from pbcurl.data.rows import resident
 from pbcurl.learn.batches import Batch, bound_batches
 from pbcurl.learn.loop import Stage, step_count
 from pbcurl.learn.losses import Contrast, zero_one
@@ -48,7 +49,7 @@ class BaselineTraining:
         self._batches = bound_batches(law, inputs.bound, settings.batch, contrast.k, seed, fixed)
 
     def stage(self) -> Stage:
-        settings, weights, x = self.settings, self._network.initial, self._examples.x[:]
+        settings, weights, x = self.settings, self._network.initial, resident(self._examples.x)
         params = {name: weights[name] for name in self._network.parameters}
         frozen = {name: w for name, w in weights.items() if name not in params}
         if self.supervised:
@@ -56,7 +57,7 @@ class BaselineTraining:
             rng, classes = Stream.INITIALISATION.generator(self._seed, 1), self._examples.classes
             params[_KERNEL] = np.float32(rng.uniform(-1, 1, (dim, classes)) / dim**0.5)
             params[_BIAS] = np.zeros(classes, np.float32)
-        stepper = Stepper(self._objective, optimizer(settings.optimizer), fused=x.ndim < 4)
+        stepper = Stepper(self._objective, optimizer(settings.optimizer), fused=len(x.shape) < 4)
         temperature = np.float32(self._contrast.temperature)
         constants = {"x": x, "frozen": frozen, "temperature": temperature}
         rates = learning_rates(settings, step_count(settings, len(x), self._batches))

@@ -1,5 +1,6 @@
 """One stage's training state as one file, replaced atomically."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,7 @@ import safetensors.numpy
 from pbcurl import devices
 from pbcurl.errors import RunError
 from pbcurl.files import atomic_write
+from pbcurl.monitor import Monitor
 
 _FORMAT = "1"
 
@@ -29,23 +31,31 @@ class Checkpoint:
         leaves["record"] = np.frombuffer(json.dumps(record).encode(), np.uint8)
         self.path.parent.mkdir(exist_ok=True)
         with atomic_write(self.path) as file:
-            file.write(safetensors.numpy.save(leaves, {"format": _FORMAT}))
+            file.write(
+                safetensors.numpy.save(leaves, {"format": _FORMAT, "sha256": _digest(leaves)})
+            )
 
-    def load(self, like: Any) -> tuple[Any, dict[str, Any]] | None:
-        """What was last saved, if anything, in the structure of `like`."""
+    def load(self, like: Any, monitor: Monitor) -> tuple[Any, dict[str, Any]] | None:
+        """What was last saved, if it is whole, in the structure of `like`."""
         if self.path is None or not self.path.exists():
             return None
         try:
             with safetensors.safe_open(self.path, "numpy") as file:
-                if file.metadata() != {"format": _FORMAT}:
-                    raise ValueError("its format is unknown")
-                leaves = [file.get_tensor(name) for name in _named(like)]
-                record = json.loads(file.get_tensor("record").tobytes())
-        except (safetensors.SafetensorError, ValueError) as error:
-            raise RunError(
-                f"cannot resume from {self.path} ({error}). Delete it to train that stage again."
-            ) from error
-        return jax.tree.unflatten(jax.tree.structure(like), leaves), record
+                metadata = file.metadata() or {}
+                if metadata.get("format", _FORMAT) != _FORMAT:
+                    raise RunError(f"{self.path} has another format. Upgrade pbcurl, or delete it.")
+                arrays = {name: file.get_tensor(name) for name in [*_named(like), "record"]}
+            if metadata.get("sha256") not in (None, _digest(arrays)):  # the first release has none
+                raise ValueError("its digest differs")
+            record = json.loads(arrays.pop("record").tobytes())
+        except (safetensors.SafetensorError, ValueError):
+            monitor.say(f"{self.path} is damaged, so that stage starts again.")
+            return None
+        return jax.tree.unflatten(jax.tree.structure(like), arrays.values()), record
+
+
+def _digest(arrays: dict[str, np.ndarray]) -> str:
+    return hashlib.sha256(b"".join(array.tobytes() for array in arrays.values())).hexdigest()
 
 
 def _named(tree: Any) -> dict[str, Any]:

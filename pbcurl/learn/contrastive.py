@@ -8,6 +8,7 @@ import jax
 import numpy as np
 
 from pbcurl import devices
+from pbcurl.data.rows import resident
 from pbcurl.data.units import Units
 from pbcurl.learn.batches import Batch, InBatch
 from pbcurl.learn.loop import Stage, step_count
@@ -34,12 +35,14 @@ class ContrastiveTraining:
         self._stepper = Stepper(self._objective, direction, fused=len(examples.x.shape) < 4)
 
     def stage(self, name: str, units: Units, stream: Stream, steps: int | None = None) -> Stage:
-        lesson, x, weights = self._lesson, self._lesson.examples.x[:], self._lesson.network.initial
+        lesson = self._lesson
+        x, weights = resident(lesson.examples.x), lesson.network.initial
         params = {key: weights[key] for key in lesson.network.parameters}
         statistics = {key: array for key, array in weights.items() if key not in params}
         constants: dict[str, Any] = {"x": x, "temperature": np.float32(lesson.contrast.temperature)}
         if lesson.augment.offset:
-            constants["offsets"] = unit_offsets(x, lesson.examples.by_class(units)) / weights[SCALE]
+            offsets = unit_offsets(x[:], lesson.examples.by_class(units))
+            constants["offsets"] = offsets / weights[SCALE]
         return Stage(
             name,
             self._stepper,

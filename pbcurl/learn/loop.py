@@ -12,6 +12,7 @@ import jax
 import numpy as np
 
 from pbcurl import devices
+from pbcurl.data.rows import fits, row_size
 from pbcurl.errors import TrainingDiverged
 from pbcurl.learn.batches import Batches
 from pbcurl.learn.checkpoint import Checkpoint
@@ -22,6 +23,7 @@ from pbcurl.settings import StageConfig
 Row = dict[str, Any]  # one line of the history
 CHECKPOINT_SECONDS = 10.0
 _VALIDATIONS = 10
+_STREAMED_BYTES = 2**27
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,7 @@ class Stage:
     name: str
     stepper: Stepper
     start: State
-    constants: Any
+    constants: dict[str, Any]  # its "x" is the `Rows` that batches index
     batches: Batches
     rates: np.ndarray  # one for each step
     validate: Callable[[State], float] | None = None  # lower is better
@@ -71,9 +73,10 @@ def train(stage: Stage, checkpoints: Path | None, monitor: Monitor) -> Outcome:
     """Run a stage, or what is left of it after its last checkpoint."""
     checkpoint = Checkpoint(checkpoints and checkpoints / f"{stage.name}.safetensors")
     states, record = (stage.start, stage.start), _Record()  # the latest state, and the best
-    if stored := checkpoint.load(states):
+    if stored := checkpoint.load(states, monitor):
         states, record = stored[0], _Record(**stored[1])
-    states, constants = devices.put((states, stage.constants))
+    held = {key: value for key, value in stage.constants.items() if key != "x" or fits(value)}
+    states, constants = devices.put((states, held))
     now, saved, saved_at = (states, record), record, -math.inf
     try:
         with monitor.task(f"training the {stage.name}", len(stage.rates), record.step) as update:
@@ -104,7 +107,15 @@ def _advance(
     period = min(
         10 ** max(0, math.ceil(math.log10(total)) - 2), 1000 if stage.stepper.fused else 20
     )
+    x = None if "x" in constants else stage.constants.get("x")
+    if x is not None:  # too large for the device, which gets only this period's rows
+        step_bytes = stage.batches.take(start, 1).rows.size * row_size(x) * x.dtype.itemsize
+        period = min(period, max(1, _STREAMED_BYTES // step_bytes))
     batches, rates = stage.batches.take(start, period), stage.rates[start : start + period]
+    if x is not None:
+        constants = constants | {"x": devices.put(x[batches.rows.ravel()])}
+        places = np.arange(batches.rows.size, dtype=np.int32)
+        batches = batches._replace(rows=places.reshape(batches.rows.shape))
     state, metrics = stage.stepper.advance(states[0], constants, batches, rates)
     step = start + len(rates)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from pbcurl.bounds.variance_grid import GRID_DENSITY, grid_index, grid_log_std
 from pbcurl.certify.plan import PlannedClaim
+from pbcurl.data.rows import resident
 from pbcurl.learn.batches import Batch, bound_batches
 from pbcurl.learn.loop import Stage, step_count
 from pbcurl.learn.losses import Contrast, smooth_zero_one, zero_one
@@ -66,8 +67,9 @@ class PosteriorTraining:
         self._prior_unit = len(self._mean) ** -0.5 if settings.optimizer == "sgd" else 1.0
 
     def stage(self) -> Stage:
-        settings, claim, x = self.settings, self.claim, self._inputs.bound.compared.x[:]
-        stepper = Stepper(self._objective, optimizer(settings.optimizer), x.ndim < 4, self._project)
+        settings, claim, x = self.settings, self.claim, resident(self._inputs.bound.compared.x)
+        fused = len(x.shape) < 4
+        stepper = Stepper(self._objective, optimizer(settings.optimizer), fused, self._project)
         zeros = np.zeros(len(self._mean), np.float32)
         params = {"shift": zeros, "widen": zeros}
         if self._grid_start is not None:

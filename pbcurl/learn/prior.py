@@ -22,6 +22,7 @@ from pbcurl.measure.forecast import Forecaster
 from pbcurl.measure.views import viewed
 from pbcurl.models.gaussian import Gaussian, Weights
 from pbcurl.models.network import Network
+from pbcurl.monitor import Monitor
 from pbcurl.settings import AugmentConfig, PriorConfig
 from pbcurl.streams import Stream
 
@@ -60,6 +61,12 @@ class Lesson:
         viewer = partial(viewed, self.augment, self.network.initial, self.seed, "prior")
         return Forecaster(self.network, self.sample, self.examples, *parts, viewer, self.seed)
 
+    def on_features(self, monitor: Monitor) -> "Lesson":
+        """The same lesson for the head alone, so that a frozen trunk runs once."""
+        with monitor.task("running the frozen trunk", len(self.examples)) as update:
+            x = Embedder(self.network.trunk())(self.network.initial, self.examples.x, update)
+        return replace(self, network=self.network.head(), examples=replace(self.examples, x=x))
+
     def prior_at(self, weights: Weights, history: list[Row] | None = None) -> Prior:
         """With the risks of these weights on the validation share as its forecast."""
         forecast = self.forecaster.risks(weights) if self.forecaster else {}
@@ -93,6 +100,6 @@ def _widen(lesson: Lesson, weights: Weights, head_only: bool) -> Gaussian:
         return Gaussian(mean, dict.fromkeys(mean, np.array(settings.log_std)))
     rng = Stream.CALIBRATION.generator(lesson.seed)
     x = lesson.examples.x[rng.integers(len(lesson.examples), size=_CALIBRATION_ROWS)]
-    if head_only:
+    if head_only and not network.is_head:
         x = Embedder(network.trunk())(weights, x)
     return Gaussian(mean, calibrate(part, weights, x, settings.jitter, rng))

@@ -13,6 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pbcurl import devices
+from pbcurl.data.rows import batches, gathered, resident, row_size
 from pbcurl.learn.batches import Batch, Batches, Generators
 from pbcurl.learn.loop import Stage, step_count
 from pbcurl.learn.optimizers import learning_rates, optimizer
@@ -48,25 +49,23 @@ class Reconstruction:
         self._lesson, self._network, self._masked = lesson, lesson.network, masked
 
     def stage(self) -> Stage:
-        settings, weights, x = (
-            self._lesson.settings,
-            self._network.initial,
-            self._lesson.examples.x[:],
-        )
-        if self._lesson.extra is not None:
-            x = np.concatenate([x, self._lesson.extra])
+        settings, weights = self._lesson.settings, self._network.initial
+        x, extra = resident(self._lesson.examples.x), self._lesson.extra
+        if extra is not None:
+            dtype = np.result_type(x.dtype, extra.dtype)
+            x = gathered(part.astype(dtype) for source in (x, extra) for part in batches(source))
         params = {name: weights[name] for name in self._network.parameters}
         statistics = {name: w for name, w in weights.items() if name not in params}
-        dim, size = jax.eval_shape(self._network.embed, weights, x[:1]).shape[1], x[0].size
+        dim, size = jax.eval_shape(self._network.embed, weights, x[:1]).shape[1], row_size(x)
         rng = Stream.INITIALISATION.generator(self._lesson.seed, 2)
         params[_KERNEL] = rng.standard_normal((dim, size), np.float32) / 2
         params[_BIAS] = np.zeros(size, np.float32)
         direction = optimizer(settings.optimizer, settings.weight_decay)
-        stepper = Stepper(self._objective, direction, fused=x.ndim < 4)
+        stepper = Stepper(self._objective, direction, fused=len(x.shape) < 4)
         generators = functools.partial(Stream.PRIOR.generator, self._lesson.seed)
-        batches = _Shuffled(len(x), settings.batch, generators)
-        rates = learning_rates(settings, step_count(settings, len(x), batches))
-        return Stage("prior", stepper, stepper.init(params, statistics), {"x": x}, batches, rates)
+        order = _Shuffled(len(x), settings.batch, generators)
+        rates = learning_rates(settings, step_count(settings, len(x), order))
+        return Stage("prior", stepper, stepper.init(params, statistics), {"x": x}, order, rates)
 
     def result(self, state: State) -> Weights:
         return {name: (state.params | state.statistics)[name] for name in self._network.initial}

@@ -1,5 +1,6 @@
 """Embedding many examples with one network, or a few with each of many drawn networks."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import jax
@@ -8,7 +9,7 @@ from jaxtyping import Float, Shaped, UInt32
 
 from pbcurl import devices
 from pbcurl.certify.evidence import Embeddings
-from pbcurl.data.rows import Rows, batches, row_size
+from pbcurl.data.rows import Rows, batches, gathered, row_size
 from pbcurl.models.gaussian import Gaussian, Weights
 from pbcurl.models.keys import as_key, sample
 from pbcurl.models.network import Network
@@ -27,20 +28,18 @@ class Embedder:
         self._embed_draws = devices.jit(self._draw_and_embed)
 
     def __call__(self, weights: Weights, x: Rows, update: Update | None = None) -> Embeddings:
-        """`update` hears how many rows are done."""
+        """`update` hears how many rows are done. A large result is mapped from disk."""
         size = int(np.clip(_BATCH_VALUES // row_size(x), 1, _BATCH_ROWS)) * jax.device_count()
-        weights, z, done = devices.put(weights), None, 0
-        for batch in batches(x, size):
-            padded = batch if len(batch) == size else batch[np.arange(size) % len(batch)]
-            embedded = np.asarray(self._embed(weights, padded))[: len(batch)]
-            if z is None:
-                z = np.empty((len(x), embedded.shape[1]), np.float32)
-            z[done : done + len(batch)] = embedded
-            done += len(batch)
-            if update:
-                update(done, {})
-        assert z is not None
-        return z
+        weights = devices.put(weights)
+
+        def parts() -> Iterator[np.ndarray]:
+            for number, batch in enumerate(batches(x, size)):
+                padded = batch if len(batch) == size else batch[np.arange(size) % len(batch)]
+                yield np.asarray(self._embed(weights, padded))[: len(batch)]
+                if update:
+                    update(number * size + len(batch), {})
+
+        return gathered(parts())
 
     def draws(
         self,

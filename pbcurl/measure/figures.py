@@ -1,6 +1,7 @@
 """Test risks. They play no part in a certificate."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,8 +11,11 @@ from pbcurl.certify.risks import risks_for
 from pbcurl.certify.risks.base import Risk
 from pbcurl.certify.terms import Terms
 from pbcurl.data.units import Units
+from pbcurl.measure.embedding import Embedder
 from pbcurl.measure.inputs import Inputs
 from pbcurl.models.gaussian import Weights, rounded
+from pbcurl.models.layers import Identity
+from pbcurl.models.network import CENTRE, SCALE, Network
 from pbcurl.models.trained import Trained
 from pbcurl.monitor import Monitor
 from pbcurl.streams import Stream
@@ -66,6 +70,17 @@ def empirical_risk(plan: Plan, inputs: Inputs, weights: Weights, seed: int) -> F
     sampling = first.risk.sampling(inputs.sample, first.terms.sizes, False)
     losses = first.risk.losses(inputs.evidence(weights, inputs.bound), sampling, seed)
     return {first.risk.name: first.offset + losses.estimate("exact").mean}
+
+
+def input_risks(inputs: Inputs, weights: Weights, seed: int) -> dict[str, Figures]:
+    """Of the examples as their own embeddings: standardised by `weights`, and of length 1."""
+    inputs = replace(inputs, embed=Embedder(Network(Identity(), norm_bound=1.0)))
+    weights = {name: weights[name] for name in (CENTRE, SCALE)}
+    risks, rng = risks_for(inputs.sample), Stream.EVALUATION.generator(seed, 1)
+    found = {"test_inputs": _tested(risks, inputs, weights, rng, seed)} if inputs.test else {}
+    return found | {
+        "inputs": figures_of(risks, inputs.evidence(weights, inputs.bound), _TUPLES, rng)
+    }
 
 
 def few_shot_means(z: Embeddings, units: Units, shots: int, rng: np.random.Generator) -> ClassMeans:

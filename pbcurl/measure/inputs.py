@@ -8,6 +8,7 @@ from typing import Any
 from pbcurl.certify.evidence import ClassMeans, Evidence, Part
 from pbcurl.certify.sample import Sample
 from pbcurl.data.dataset import Examples
+from pbcurl.data.rows import batches, gathered
 from pbcurl.measure.embedding import Embedder
 from pbcurl.models.gaussian import Weights
 from pbcurl.monitor import Monitor
@@ -33,15 +34,21 @@ class Inputs:
         means = means or cache(lambda: by_class.class_means(embed(prior.x)))
         return Evidence(self.sample, part, embed, means)
 
-    def prepared(self, head_only: bool, weights: Weights, monitor: Monitor) -> "Inputs":
-        """The same data in memory. For the head alone, the trunk runs once, here."""
+    def prepared(
+        self, head_only: bool, weights: Weights, monitor: Monitor, prior: Examples | None = None
+    ) -> "Inputs":
+        """The same data, quick to read in any order. For the head alone, the trunk runs once, here.
+
+        `prior` is the trunk's features of the prior split, if they are known.
+        """
         network, parts = self.embed.network, (self.bound, self.validation, self.test)
         sets = [self.prior, *(e for part in parts if part for e in (part.examples, part.compared))]
-        distinct = {id(examples): examples for examples in sets}
+        known = {id(self.prior): prior} if prior else {}
+        distinct = {id(examples): examples for examples in sets if id(examples) not in known}
         if head_only:
-            ready = _through(Embedder(network.trunk()), weights, distinct, monitor)
+            ready = known | _through(Embedder(network.trunk()), weights, distinct, monitor)
         else:
-            ready = {key: examples.loaded() for key, examples in distinct.items()}
+            ready = {key: replace(e, x=gathered(batches(e.x))) for key, e in distinct.items()}
         bound, validation, test = (
             part and Part(ready[id(part.examples)], ready[id(part.compared)], part.listed)
             for part in parts

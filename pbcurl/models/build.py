@@ -5,6 +5,8 @@ import math
 import numpy as np
 from flax import nnx
 
+from pbcurl.data.rows import Rows
+from pbcurl.models.adapter import adapter
 from pbcurl.models.cnn import ImageTrunk, cnn
 from pbcurl.models.custom import instantiate, read_weights
 from pbcurl.models.features import FixedFeatures, features
@@ -29,6 +31,7 @@ def build_model(
     hidden, dim, prototypes = settings.hidden, settings.dim, classes if settings.prototypes else 0
     builders = {
         "mlp": lambda: mlp(math.prod(shape), hidden, dim, prototypes, rngs),
+        "adapter": lambda: adapter(math.prod(shape), hidden, rngs),
         "cnn": lambda: cnn(shape[2], hidden, dim, prototypes, mirror, rngs),
         "resnet": lambda: resnet(shape[2], hidden, dim, prototypes, mirror, rngs),
         "paper_mlp": lambda: paper_mlp(math.prod(shape), hidden[0], dim, rngs),
@@ -43,7 +46,7 @@ def build_model(
 def build_network(
     settings: ModelConfig,
     model: nnx.Module,
-    x: np.ndarray | None = None,
+    x: Rows | None = None,
     precision: str = "float32",
 ) -> Network:
     """The model as a network, with its preprocessing fitted to `x`, the prior split's examples.
@@ -60,7 +63,7 @@ def build_network(
     if x is not None and settings.name != "custom" and isinstance(trunk, ImageTrunk):
         trunk.stem.whiten(shown(x[:: math.prod(x.shape[:3]) // _WHITENING_PIXELS + 1]))
     if x is not None and settings.name == "features" and isinstance(trunk, FixedFeatures):
-        trunk.fit(shown(x[:: x.size // _FEATURE_VALUES + 1]))
+        trunk.fit(shown(x[:: math.prod(x.shape) // _FEATURE_VALUES + 1]))
     network = Network(
         model,
         settings.norm_bound,

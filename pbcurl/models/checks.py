@@ -3,16 +3,17 @@
 import jax
 import numpy as np
 
+from pbcurl.data.rows import Rows
 from pbcurl.errors import ConfigError
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.network import Network
-from pbcurl.models.signature import agree
+from pbcurl.models.signature import agree, program
 
 _ROWS = 8
 _ROUNDING = 1e-4
 
 
-def check_encoder(network: Network, x: np.ndarray, cut: bool, rng: np.random.Generator) -> None:
+def check_encoder(network: Network, x: Rows, cut: bool, rng: np.random.Generator) -> None:
     """Try the network on examples `x`, at random weights. `cut` is for a posterior on the head."""
     if cut and not network.has_head:
         raise ConfigError("this model has no trunk and head, so it needs posterior.layers=all.")
@@ -45,6 +46,28 @@ def check_encoder(network: Network, x: np.ndarray, cut: bool, rng: np.random.Gen
                 "this model is not head(trunk(x)) with separate weights in the two, so it needs "
                 "posterior.layers=all."
             )
+
+
+def has_frozen_trunk(network: Network, shape: tuple[int, ...]) -> bool:
+    """Whether only the head trains, and the model is head(trunk(x)) operation for operation."""
+    head, trunk = network.head(), network.trunk()
+    if not (network.has_head and network.parameters and head.parameters == network.parameters):
+        return False
+
+    def features(weights: Weights, x: jax.Array) -> jax.Array:
+        return trunk.together(
+            weights | {name: network.initial[name] for name in head.parameters}, x
+        )
+
+    def in_two(weights: Weights, x: jax.Array) -> jax.Array:
+        return head.together(weights, features(weights, x))
+
+    arguments = network.initial, np.zeros((2, *shape), np.float32)
+    try:
+        cut, whole = (program(f, *arguments, keep_unused=True) for f in (in_two, network.together))
+        return cut == whole
+    except (TypeError, ValueError):  # its two parts cannot be called like that
+        return False
 
 
 def _disturbed(weights: Weights, names: tuple[str, ...], rng: np.random.Generator) -> Weights:

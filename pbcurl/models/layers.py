@@ -71,7 +71,7 @@ class Identity(nnx.Module):
 class Encoder(nnx.Module):
     """A trunk and a head, which `Network` can run apart."""
 
-    def __init__(self, trunk: nnx.Module, head: Head) -> None:
+    def __init__(self, trunk: nnx.Module, head: nnx.Module) -> None:
         self.trunk, self.head = trunk, head
 
     def __call__(self, x: jax.Array) -> jax.Array:

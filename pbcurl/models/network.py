@@ -1,6 +1,7 @@
 """Any Flax NNX encoder as a pure function of named weights, preprocessing included."""
 
 import copy
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,6 +11,7 @@ import numpy as np
 from flax import nnx
 from jaxtyping import Array, Float, Shaped
 
+from pbcurl.data.rows import Rows, batches
 from pbcurl.errors import ConfigError, first_few
 from pbcurl.models import operations
 from pbcurl.models.cpu import CpuOperations
@@ -74,6 +76,10 @@ class Network:
                     node.eval()  # so that its batch statistics stay frozen too
             self._graphs[mode] = _split(model)[0]
 
+    @property
+    def is_head(self) -> bool:
+        return self._part == "head"
+
     def trunk(self) -> "Network":
         """From examples to the features that the head reads."""
         return self._only("trunk")
@@ -133,7 +139,7 @@ class Network:
         return network
 
     def _standardise(self, weights: Weights, x: jax.Array, view: View | None = None) -> jax.Array:
-        if self._part == "head":
+        if self.is_head:
             return x
         if not self._standardises:
             return raw_view(weights, x, view) if view else x.astype(jnp.float32)
@@ -173,12 +179,12 @@ def raw_view(weights: Weights, x: jax.Array, view: View) -> jax.Array:
     return view((x.astype(jnp.float32) - centre) / scale) * scale + centre
 
 
-def standardisation(x: np.ndarray) -> Weights:
+def standardisation(x: Rows) -> Weights:
     """The mean and deviation of each feature, or each channel. A constant one is only centred."""
-    flat = x.reshape(-1, x.shape[-1])
-    pieces = np.array_split(flat, flat.size // 2**22 + 1)  # never all of it in float64
-    centre = sum(piece.sum(0, np.float64) for piece in pieces) / len(flat)
-    scale = np.sqrt(sum(((piece - centre) ** 2).sum(0) for piece in pieces) / len(flat))
+    count, last = math.prod(x.shape[:-1]), x.shape[-1]
+    centre = sum(piece.reshape(-1, last).sum(0, np.float64) for piece in batches(x)) / count
+    squares = sum(((piece.reshape(-1, last) - centre) ** 2).sum(0) for piece in batches(x))
+    scale = np.sqrt(squares / count)
     varies = scale > 1e-7 * np.abs(centre) + 1e-30
     return {CENTRE: np.float32(centre), SCALE: np.float32(np.where(varies, scale, 1))}
 

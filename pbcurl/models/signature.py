@@ -16,12 +16,14 @@ _PROBE_ROWS = 4
 _PROBE_SIZES = (1, 0.1, 3, 10, 100)  # in deviations. Format 1 has only the first
 
 
-def program(function: Callable[..., Any], *arguments: Any) -> bytes:
+def program(function: Callable[..., Any], *arguments: Any, keep_unused: bool = False) -> bytes:
     """Every operation and constant that the function comes to, wherever its code lies.
 
-    It is the same on any device, but may change with the version of JAX or Flax.
+    It is the same on any device, but may change with the version of JAX or Flax. Without
+    `keep_unused`, it does not show which of two arguments of one shape is read.
     """
-    traced = jax.jit(lambda *arguments: function(*arguments)).trace(*arguments)
+    jitted = jax.jit(lambda *arguments: function(*arguments), keep_unused=keep_unused)
+    traced = jitted.trace(*arguments)
     constants = (np.asarray(c) for c in traced.jaxpr.consts if isinstance(c, np.ndarray))
     text = traced.lower(lowering_platforms=("cpu",)).as_text()
     return text.encode() + b"".join(constant.tobytes() for constant in constants)

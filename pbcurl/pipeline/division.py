@@ -11,9 +11,15 @@ from pbcurl.certify.evidence import Part
 from pbcurl.certify.sample import Sample
 from pbcurl.config import Config, DataProfile
 from pbcurl.config.assemble import law_for, shares_for
+from pbcurl.data.axes import channels_last, is_other_layout
+from pbcurl.data.checks import group_warnings
+from pbcurl.data.coding import Coding
 from pbcurl.data.dataset import Dataset, Examples, digest_of
 from pbcurl.data.extra import Extra, read_extra
 from pbcurl.data.laws import Law
+from pbcurl.data.pretrained import Pretrained
+from pbcurl.data.readers.examples import Intake
+from pbcurl.data.rows import as_input
 from pbcurl.data.split import Split, deal, with_test_share
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ONE_CLASS, ClassWeights
@@ -23,6 +29,8 @@ from pbcurl.measure.inputs import Inputs
 from pbcurl.measure.views import Purpose, viewed
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.network import Network
+from pbcurl.monitor import Monitor
+from pbcurl.notes import Note
 from pbcurl.settings import AugmentConfig
 from pbcurl.streams import Stream, keyed
 
@@ -36,6 +44,8 @@ class Seeds(NamedTuple):
 
 @dataclass(frozen=True)
 class Division:
+    as_read: Dataset
+    coding: Coding | None  # from that to `dataset`, if rounding is not enough
     dataset: Dataset
     split: Split
     sample: Sample
@@ -43,6 +53,7 @@ class Division:
     extra: Extra | None  # more rows for the prior
     data_key: str | None  # for `streams.keyed`
     lists_tuples: bool
+    warnings: tuple[Note, ...]
 
     @property
     def prior(self) -> Examples:
@@ -79,23 +90,43 @@ def profile(dataset: Dataset) -> DataProfile:
     """All that a recipe may know of the data."""
     train = dataset.train
     grouped = len(train.units) < len(train)
+    columns = dataset.schema.columns if dataset.schema else ()
     return DataProfile(
-        dataset.example_shape, len(train.units), dataset.labelled, grouped, train.spanning
+        dataset.example_shape,
+        len(train.units),
+        dataset.labelled,
+        grouped,
+        train.spanning,
+        train.classes,
+        mixed=any(column.kind in ("category", "date") for column in columns),
     )
+
+
+def arranged(config: Config, dataset: Dataset) -> Dataset:
+    """With images in the layout that the built-in models take."""
+    if config.data.axes == "keep" or not is_other_layout(shape := dataset.example_shape):
+        return dataset
+    return replace(dataset.converted(channels_last), given_shape=shape)
 
 
 def as_fingerprinted(config: Config, dataset: Dataset) -> Dataset:
     """The data as it was read, or with its test set apart if that is dealt separately."""
+    dataset = arranged(config, dataset)
     if config.data.test_order == "separate":
         return with_test_share(_stratified(config, dataset), config.data.test_share)
     return dataset
 
 
 def divide(config: Config, dataset: Dataset, with_key: bool = True) -> Division:
-    """Runs of format 1 were made without a key."""
-    whole, dataset = as_fingerprinted(config, dataset), _stratified(config, dataset)
+    """Runs of format 1 were made without a key, and without a coding."""
+    dataset = arranged(config, dataset)
+    whole, as_read = as_fingerprinted(config, dataset), _stratified(config, dataset)
     _check_unit_sizes(whole, law_for(config, ONE_CLASS))
-    train, scope, split = dataset.train, config.scope_rules, deal(dataset, shares_for(config))
+    scope, split = config.scope_rules, deal(as_read, shares_for(config))
+    warnings = tuple(group_warnings(as_read)) if config.splits_data else ()
+    coding = _coding(config, as_read, split) if with_key else None
+    dataset = as_read.converted(coding or as_input)
+    train = dataset.train
     counts = train.units.counts - (split.test.counts if split.test else 0)
     law = law_for(config, ClassWeights.of(counts, config.rho))
     _check_class_means(dataset, split)
@@ -112,15 +143,37 @@ def divide(config: Config, dataset: Dataset, with_key: bool = True) -> Division:
         asdict(config.augment) if law.on_views else None,
     )
     # Unlike the fingerprint, the key ignores a test set, and how labels are spelt or sorted.
-    key = digest_of("", train.take(split.prior), train.take(split.bound)) if with_key else None
+    splits = train.take(split.prior), train.take(split.bound)
+    key = digest_of(dataset.encoder_digest, *splits) if with_key else None
     split, tuples = replace(split, bound=scope.measured_units(law, split.bound)), None
     if scope.measures_list:  # whose length is the same for any seed
         tuples = len(scope.list_tuples(law, split.bound, Stream.POOL.generator(0)))
     mix = _class_shares(train, split.prior) if train.pooled else law.classes.rho
     sample = Sample(scope, law, measured, dataset.class_names, mix, population.single_rows, tuples)
-    extra = read_extra(path, dataset, split) if (path := config.prior.unlabelled) else None
+    extra = None
+    if path := config.prior.unlabelled:
+        encoder = Pretrained.of(config.data, Monitor())
+        intake = Intake(dataset.example_shape, dataset.columns, coding, encoder)
+        extra = read_extra(path, dataset, split, intake)
     lists_tuples = scope.measures_list or config.posterior.batches == "fixed"
-    return Division(dataset, split, sample, population, extra, key, lists_tuples)
+    return Division(
+        as_read, coding, dataset, split, sample, population, extra, key, lists_tuples, warnings
+    )
+
+
+def _coding(config: Config, dataset: Dataset, split: Split) -> Coding | None:
+    """A table has one. An array has one only if float32 would blur a feature."""
+    x, centre = dataset.train.take(split.prior).x, config.model.standardise
+    if not dataset.schema and not (
+        centre and len(x.shape) == 2 and not np.can_cast(x.dtype, np.float32)
+    ):
+        return None
+    coding = Coding.fit(x, dataset.schema, centre)
+    if not coding(x[:1]).size:
+        raise DataError(
+            f"{dataset.name} has no feature with a value that repeats in the prior split."
+        )
+    return coding if dataset.schema or any(coding.offset) else None
 
 
 def _stratified(config: Config, dataset: Dataset) -> Dataset:

@@ -1,12 +1,14 @@
 """What a run says before it trains: how it read the data, what that can give, and what is amiss."""
 
+from collections.abc import Iterator
+
 from pbcurl.certify.plan import make_plan
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.terms import Terms
 from pbcurl.config import Config
 from pbcurl.config.assemble import terms_for
 from pbcurl.config.notes import assumptions, doubts
-from pbcurl.data.checks import column_warnings, duplicate_warnings
+from pbcurl.data.checks import column_warnings, duplicate_warnings, origin_warnings
 from pbcurl.data.dataset import Dataset
 from pbcurl.errors import first_few
 from pbcurl.monitor import Monitor
@@ -18,7 +20,7 @@ _OUTLINED = ("contrastive", "top1")  # one risk of tuples, and one of the classi
 
 
 def outline(config: Config, division: Division) -> str:
-    lines = [_data(division.dataset, config.data), _split(config, division)]
+    lines = [_data(division.dataset, config.data), *_reading(division), _split(config, division)]
     if extra := division.extra:
         lines.append(
             f"The prior also gets {len(extra.x):,} unlabelled rows. {extra.left_out:,} more match "
@@ -36,10 +38,12 @@ def outline(config: Config, division: Division) -> str:
 
 def announce(config: Config, division: Division, monitor: Monitor) -> list[Note]:
     """Say which claims will be absent, and give the warnings that are known before training."""
-    dataset, rho, warnings = division.dataset, division.sample.law.classes.rho, []
+    dataset, rho, warnings = division.as_read, division.sample.law.classes.rho, []
     if config.splits_data:  # the paper's protocols assume nothing that duplicates would break
         warnings += duplicate_warnings(dataset, division.split, rho)
-    warnings += column_warnings(dataset) + doubts(config)
+    warnings += [*column_warnings(dataset), *division.warnings, *doubts(config)]
+    if config.model.name == "identity" and not config.model.standardise:
+        warnings += origin_warnings(division.dataset, division.split)
     for reason in make_plan(terms_for(config), division.sample, {}).dropped:
         monitor.say(reason)
     for warning in warnings:
@@ -63,6 +67,29 @@ def _data(dataset: Dataset, settings: DataConfig) -> str:
     classes += f" by {settings.label!r}" if settings.label else ""
     classes = classes if dataset.labelled else "with no labels"
     return f"{dataset.name}: {held} of {shape}, {classes}."
+
+
+def _reading(division: Division) -> Iterator[str]:
+    """What became of anything that was not a plain number."""
+    dataset, coding = division.dataset, division.coding
+    if shape := dataset.given_shape:
+        axes = "height × width" if len(shape) == 2 else "channels × height × width"
+        yield f"Its examples are read as images of {axes}. If they are not, set data.axes=keep."
+    if encoder := dataset.encoder:
+        yield f"They come through the frozen encoder {encoder.name}."
+    if coding is None:
+        return
+    names = [column.name for column in coding.columns for _ in range(column.width or 1)]
+    used = {*coding.kept, *(slot for slot, levels in coding.levels if levels)}
+    found = {
+        "Categories, with their levels": [f"{names[at]} ({len(of)})" for at, of in coding.levels],
+        "Dates": [names[slot] for slot in coding.dates],
+        "Empty cells are filled and flagged in": [names[slot] for slot in coding.flagged],
+        "Left out, with nothing to learn from": [n for at, n in enumerate(names) if at not in used],
+    }
+    for title, listed in found.items():
+        if listed:
+            yield f"{title}: {first_few(dict.fromkeys(listed), 8)}."
 
 
 def _split(config: Config, division: Division) -> str:

@@ -13,6 +13,7 @@ from flax import nnx
 
 from pbcurl.config import Config, build_config
 from pbcurl.data.dataset import Dataset
+from pbcurl.data.rows import resident
 from pbcurl.data.split import hold_out
 from pbcurl.errors import ConfigError
 from pbcurl.learn.batches import batch_groups
@@ -25,13 +26,14 @@ from pbcurl.models.build import build_model, build_network
 from pbcurl.models.checks import check_encoder
 from pbcurl.models.custom import resolve
 from pbcurl.models.network import Network
-from pbcurl.pipeline.division import Division, divide, profile
+from pbcurl.pipeline.division import Division, arranged, divide, profile
 from pbcurl.settings import Function, PosteriorConfig
 from pbcurl.streams import Stream
 
 
 def settle(settings: Mapping[str, Any], dataset: Dataset) -> tuple[Config, Division]:
     """The settings with the defaults that suit this data, and the data as they divide it."""
+    dataset = arranged(build_config(settings), dataset)
     data = profile(dataset)
     config = build_config(settings, data)
     division = divide(config, dataset)
@@ -46,7 +48,7 @@ def model_for(config: Config, shape: tuple[int, ...], classes: int) -> nnx.Modul
 
 def network_for(config: Config, division: Division, model: nnx.Module | None = None) -> Network:
     """With its preprocessing from the prior split. `model` stands in for the settings' own."""
-    dataset, x = division.dataset, division.prior.x[:]
+    dataset, x = division.dataset, resident(division.prior.x)
     if model is None:
         model = model_for(config, dataset.example_shape, dataset.train.classes)
     network = build_network(config.model, model, x, config.compute.precision)

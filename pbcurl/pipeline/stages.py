@@ -15,10 +15,12 @@ from pbcurl.learn.fitting import Fitted, fit_baseline, fit_posterior
 from pbcurl.learn.loop import Row, Trainer
 from pbcurl.learn.posterior import PosteriorTraining
 from pbcurl.learn.prior import fit_prior
+from pbcurl.learn.priors import LEARNERS
 from pbcurl.learn.validation import Validation
-from pbcurl.measure.figures import empirical_risk, test_risks, untrained_risk
+from pbcurl.measure.figures import empirical_risk, input_risks, test_risks, untrained_risk
 from pbcurl.measure.ingredients import measure, prior_risk, scope_warnings
 from pbcurl.measure.inputs import Inputs
+from pbcurl.models.checks import has_frozen_trunk
 from pbcurl.models.features import without_head
 from pbcurl.models.network import Network
 from pbcurl.models.trained import STAYED, Trained
@@ -26,6 +28,7 @@ from pbcurl.monitor import Monitor
 from pbcurl.pipeline.division import Division
 from pbcurl.pipeline.outline import announce, stated_assumptions
 from pbcurl.pipeline.setup import contrast_for, lesson_for, posterior_settings
+from pbcurl.settings import AugmentConfig
 
 
 @dataclass(frozen=True)
@@ -55,12 +58,18 @@ def run_stages(
 
     # The prior split, and any extra rows, give the prior, and its forecasts give the plan.
     lesson = lesson_for(config, division, network, train)
-    prior = fit_prior(lesson, None if config.method == "holdout" else config.posterior.layers)
+    layers, features = config.posterior.layers, None
+    if config.model.freeze and has_frozen_trunk(network, division.dataset.example_shape):
+        layers = "head"
+        if config.augment == AugmentConfig() and not LEARNERS[config.prior.name].label_free:
+            lesson = lesson.on_features(monitor)
+            features = lesson.examples
+    prior = fit_prior(lesson, None if config.method == "holdout" else layers)
     plan = make_plan(terms, division.sample, prior.forecast)
 
     # The bound split's values reach a model from here on, and not before.
     whole = division.inputs(network, config.augment, prior.weights, seeds.sampling)
-    inputs = whole.prepared(config.posterior.layers == "head", prior.weights, monitor)
+    inputs = whole.prepared(layers == "head", prior.weights, monitor, features)
     fitted = Fitted(Trained(prior.weights), [], {})
     if prior.gaussian:
         settings = posterior_settings(config)
@@ -84,7 +93,9 @@ def run_stages(
     if config.model.name == "features" and not config.model.prototypes:
         metrics["features"] = empirical_risk(plan, inputs, without_head(prior.weights), seed)
     elif history:
-        metrics["untrained"] = untrained_risk(plan, whole, seed)
+        metrics["untrained"] = untrained_risk(plan, inputs if features else whole, seed)
+    if config.model.name != "identity" and (config.model.name == "adapter" or config.data.encoder):
+        metrics |= input_risks(whole, prior.weights, seed)
     return Result(certificate, _filled(metrics), plan, trained, history, inputs, exported)
 
 

@@ -22,6 +22,7 @@ from pbcurl.pipeline.division import Division, as_fingerprinted, divide
 from pbcurl.pipeline.exported import Exported
 from pbcurl.settings import DataConfig
 from pbcurl.store.folder import RunFolder
+from pbcurl.store.manifest import CODING
 from pbcurl.store.ownership import check_same_data
 from pbcurl.store.verification import MEASUREMENTS, Verification, differences, verify_run
 from pbcurl.store.weights import read_trained
@@ -41,7 +42,8 @@ def certify(folder: RunFolder, changes: Mapping[str, Any]) -> tuple[Certificate,
     if not (verification := verify_run(folder)):
         raise RunError(f"{folder.path} has been altered. {verification.failures[0]}")
     if config.data.name != "python":
-        check_same_data(folder, as_fingerprinted(config, read_dataset(config.data)).fingerprint)
+        dataset = read_dataset(_as_first_read(folder, config.data))
+        check_same_data(folder, as_fingerprinted(config, dataset).fingerprint)
     certificate = restate(folder.read_certificate(), folder.read_plan(), config.delta)
     name = f"certificate-delta-{config.delta!r}.json"
     folder.write_json(name, certificate.to_json())
@@ -55,14 +57,14 @@ def verify_with_data(
     monitor: Monitor,
     model: nnx.Module | None = None,
     trust: bool = False,
-    read: Callable[[DataConfig], Dataset] = read_dataset,
+    read: Callable[[DataConfig, Monitor], Dataset] = read_dataset,
 ) -> Verification:
     """`verify_run`, and then the split and the measurements again, from the same random streams."""
     if not (result := verify_run(folder)):
         return result
     config, with_key = _changed(folder, changes), folder.read_record().data_key is not None
     config = replace(config, prior=replace(config.prior, unlabelled=None))  # no claim reads it
-    division = divide(config, read(config.data), with_key)
+    division = divide(config, read(_as_first_read(folder, config.data), monitor), with_key)
     network = Exported(folder, model, trust).network  # a missing or untrusted one is no failure
 
     def faults() -> Iterator[str]:
@@ -91,11 +93,22 @@ def _data_faults(folder: RunFolder, division: Division) -> Iterator[str]:
     yield from differences(record.example_shape, dataset.example_shape, "run.json: example_shape")
     yield from differences(record.columns, dataset.columns, "run.json: columns")
     yield from differences(record.data_key, division.data_key, "run.json: data_key")
+    if folder.has(CODING) or division.coding:
+        yield from _coding_faults(folder, division)
     tuples = certificate.claims[0].tuples, division.sample.tuples
     yield from differences(*tuples, "The number of tuples")
     roles = division.split.roles(len(dataset.train))
     if record.data_key and not np.array_equal(folder.read_arrays("split")["roles"], roles):
         yield "split.safetensors is not this data's split."
+
+
+def _coding_faults(folder: RunFolder, division: Division) -> Iterator[str]:
+    stored, found = folder.read_json(CODING), division.coding.to_json() if division.coding else {}
+    if division.dataset.encoder:  # whose embeddings, and so their means, vary by rounding
+        for key in "fill", "offset":
+            if np.allclose(stored[key], found[key], 1e-4, 1e-5):
+                found[key] = stored[key]
+    yield from differences(stored, found, f"{CODING}:")
 
 
 def _measurement_faults(
@@ -118,6 +131,17 @@ def _measurement_faults(
             else:
                 yield f"{text}, with another variance." if spread > 10 * _ROUNDING else f"{text}."
                 break
+
+
+def _as_first_read(folder: RunFolder, data: DataConfig) -> DataConfig:
+    """Format 1 passed over unnamed columns and inner folders, which now need a setting."""
+    record = folder.read_record()
+    if record.data_key is not None:
+        return data
+    if data.name == "images" and len(record.labels) > 1:
+        return replace(data, folders=("label",))
+    columns: Any = record.columns
+    return replace(data, columns=columns, drop=()) if columns else data
 
 
 def _changed(folder: RunFolder, changes: Mapping[str, Any]) -> Config:

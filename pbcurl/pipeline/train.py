@@ -16,7 +16,7 @@ import jax
 from flax import nnx
 
 from pbcurl import __version__, devices
-from pbcurl.config import Config, DataProfile, build_config, chosen_settings, flatten, nested
+from pbcurl.config import Config, build_config, chosen_settings, flatten, nested
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers import read_dataset
 from pbcurl.errors import EditedCode
@@ -27,7 +27,7 @@ from pbcurl.models.network import Network
 from pbcurl.models.signature import probe_input
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline import setup
-from pbcurl.pipeline.division import Division, profile
+from pbcurl.pipeline.division import Division, arranged, profile
 from pbcurl.pipeline.exported import Exported
 from pbcurl.pipeline.outline import outline
 from pbcurl.pipeline.stages import Result, run_stages
@@ -37,7 +37,7 @@ from pbcurl.settings import DataConfig
 from pbcurl.store.folder import MemoryFolder, RunFolder
 from pbcurl.store.formats import format1
 from pbcurl.store.formats.format2 import PlanRecord, RunRecord
-from pbcurl.store.manifest import write_manifest
+from pbcurl.store.manifest import CODING, write_manifest
 from pbcurl.store.ownership import check_same_run, exclusively, inherited_settings
 from pbcurl.store.sweep import UNPAID, Slot, read_plan
 from pbcurl.store.weights import write_trained
@@ -51,7 +51,7 @@ def train(
     monitor: Monitor,
     resume: str | None = None,
     slot: Slot | None = None,
-    read: Callable[[DataConfig], Dataset] = read_dataset,
+    read: Callable[[DataConfig, Monitor], Dataset] = read_dataset,
     model: nnx.Module | None = None,
 ) -> RunFolder:
     """Make the run that these settings describe, or what is left of it, in `out` or in memory.
@@ -59,15 +59,16 @@ def train(
     `resume` is a command that continues the run, to show once the folder exists. `slot` is given
     for the runs of a sweep.
     """
-    given, config = chosen_settings(settings), build_config(settings)
+    given, config = _anchored(chosen_settings(settings)), build_config(settings)
     devices.start(config.compute)
     monitor = monitor if devices.is_writer() else Monitor()
-    dataset = read(config.data)
+    dataset = read(config.data, monitor)
     folder: RunFolder = MemoryFolder()
     if config.out is not None:
         folder = RunFolder(Path(config.out).expanduser(), writable=devices.is_writer())
-    earlier = _earlier_defaults(folder, slot, given, profile(dataset))
-    config, division = setup.settle(earlier | _anchored(given), dataset)
+    earlier = _earlier_defaults(folder, slot, given, dataset)
+    config, division = setup.settle(earlier | given, dataset)
+    dataset = division.dataset
     opening = outline(config, division) + (f"\nTo resume: {resume}" if resume else "")
     if model is None:
         model = setup.model_for(config, dataset.example_shape, dataset.train.classes)
@@ -113,19 +114,22 @@ def train(
 
 
 def _earlier_defaults(
-    folder: RunFolder, slot: Slot | None, given: dict[str, Any], data: DataProfile
+    folder: RunFolder, slot: Slot | None, given: dict[str, Any], dataset: Dataset
 ) -> dict[str, Any]:
     """A run that has begun, or that a sweep has planned, keeps the defaults of its day."""
     if folder.has("run.json") and folder.has("config.yaml"):
+        data = profile(arranged(folder.read_config(), dataset))
         return inherited_settings(folder, given, flatten(build_config(given, data)), data)
     if slot and read_plan(slot.sweep).made_for == 1:
-        return format1.defaults(given, data)
+        return format1.defaults(given, profile(dataset))
     return {}
 
 
 def _anchored(settings: dict[str, Any]) -> dict[str, Any]:
     """With absolute paths, so that `certify` finds the data from any folder."""
     paths = {key: Path(settings[key]).expanduser() for key in _ANCHORED if settings.get(key)}
+    if (encoder := settings.get("data.encoder")) and Path(encoder).expanduser().is_dir():
+        paths["data.encoder"] = Path(encoder).expanduser()
     return settings | {key: str(path.absolute()) for key, path in paths.items()}
 
 
@@ -144,6 +148,7 @@ def _record(
         setup.computation_digest(config, network, dataset.example_shape),
         given,
         division.data_key,
+        asdict(dataset.encoder) if dataset.encoder else None,
     )
 
 
@@ -167,6 +172,8 @@ def _write_result(
     if certificate := result.certificate:
         write_trained(folder, result.trained)
         folder.write_json("certificate.json", certificate.to_json())
+    if division.coding:
+        folder.write_json(CODING, division.coding.to_json())
     folder.write_arrays("network", weights)
     folder.write_arrays("classifier", classifier)
     folder.write_arrays("split", {"roles": division.split.roles(len(division.dataset.train))})

@@ -49,6 +49,8 @@ def _read(config: Config) -> str:
     read = LEARNERS[config.prior.name].reads(pairs, trained=config.prior.steps != 0)
     if config.model.name in _BROUGHT:
         read += f", beyond what {_BROUGHT[config.model.name]} came with"
+    elif config.data.encoder:
+        read += ", beyond what the pretrained encoder came with"
     if config.prior.variance == "grid" and config.method != "holdout":
         return f"The prior's mean read {read}; its variance was picked from a grid, and paid for."
     return f"The prior read {read}."

@@ -9,6 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeRemainingColumn
 
 from pbcurl.monitor import Monitor, Update
+from pbcurl.report.console import new_console
 
 _LINE_SECONDS = 15.0
 _FIGURES = {"loss": "loss {:.3f}", "kl": "KL {:.1f}", "bound": "bound ≈ {:.3f}"}
@@ -18,7 +19,7 @@ class ConsoleMonitor(Monitor):
     """Writes to standard error, which leaves standard output to the results."""
 
     def __init__(self, console: Console | None = None) -> None:
-        self._console = console or Console(stderr=True, markup=False, highlight=False, emoji=False)
+        self._console = console or new_console(stderr=True)
 
     def say(self, text: str) -> None:
         self._console.print(text, soft_wrap=True)

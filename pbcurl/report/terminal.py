@@ -10,13 +10,9 @@ from rich.table import Table
 
 from pbcurl.certify.certificate import Certificate, Claim, upward
 from pbcurl.certify.risks import PRIMARY
+from pbcurl.report.console import new_console
 from pbcurl.report.earned import Earned
 from pbcurl.report.sentences import TESTS, confidence, label, promises, tested
-
-
-def new_console(**options: Any) -> Console:
-    """One that prints users' text as it is."""
-    return Console(markup=False, highlight=False, emoji=False, **options)
 
 
 def print_summary(
@@ -31,7 +27,7 @@ def print_summary(
         console.print(
             "\nTest risks" + (", of the μ / μ-5 classifiers" if two else ""), style="bold"
         )
-        console.print(_table(test_rows(metrics)[: 1 if earned and earned.stayed else None]))
+        console.print(_table(test_rows(metrics, bool(earned and earned.stayed))))
     if certificate is None:
         console.print("\nA baseline has no certificate.")
         return
@@ -64,6 +60,11 @@ def remarks(certificate: Certificate, metrics: Mapping[str, Any]) -> str:
         notes.append(
             f"Untrained, the network's contrastive risk is {untrained['contrastive']:.3f}."
         )
+    if given := metrics.get("inputs"):
+        listed = ", ".join(
+            f"{PRIMARY[risk]} {given[risk]:.3f}" for risk in PRIMARY if risk in given
+        )
+        notes.append(f"Untrained, the input embeddings have these empirical risks: {listed}.")
     if any(claim.holdout for claim in certificate.claims):
         notes.append(
             "Prior and hold-out are the empirical risk and the bound of the prior's mean network: "
@@ -122,11 +123,15 @@ def claim_rows(certificate: Certificate, metrics: Mapping[str, Any]) -> list[dic
     return [{key: row[key] for key in filled} for row in rows]
 
 
-def test_rows(metrics: Mapping[str, Any]) -> list[dict[str, str]]:
+def test_rows(metrics: Mapping[str, Any], stayed: bool = False) -> list[dict[str, str]]:
+    """If the posterior `stayed` at its prior, its rows would repeat the network's."""
+
     def cell(figures: Mapping[str, float], risk: str) -> str:
         return " / ".join(_number(figures[n]) for n in (risk, f"{risk}_mu5") if n in figures)
 
     def informs(key: str) -> bool:
+        if stayed and key not in ("test", "test_inputs"):
+            return False
         # The mean of a prior that is centred on zero ties everywhere, so its risks are about 1.
         return key != "test_prior" or min(metrics[key].values()) < 0.995
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
 from pbcurl.config import flatten
@@ -10,7 +10,15 @@ from pbcurl.errors import RunError, first_few
 from pbcurl.store.folder import RunFolder
 
 MANIFEST = "manifest.json"
-_RECORDS = ("config.yaml", "certificate.json", "metrics.json", "diagnostics.json", "history.csv")
+CODING = "coding.json"
+_RECORDS: tuple[str, ...] = (
+    "config.yaml",
+    "certificate.json",
+    "metrics.json",
+    "diagnostics.json",
+    "history.csv",
+)
+_RECORDS += (CODING,)
 _ARRAYS = ("prior", "posterior", "draw", "network", "classifier", "split")
 
 
@@ -29,9 +37,14 @@ def run_digest(folder: RunFolder) -> str:
     return hashlib.sha256(json.dumps(folder.read_json(MANIFEST)).encode()).hexdigest()
 
 
-def changes(folder: RunFolder) -> Iterator[str]:
-    """What differs from the manifest."""
-    for name, stored in folder.read_json(MANIFEST)["files"].items():
+def changes(folder: RunFolder, only: Container[str] | None = None) -> Iterator[str]:
+    """What differs from the manifest, in all the files or in `only` these."""
+    listed = folder.read_json(MANIFEST)["files"]
+    if folder.has(CODING) and CODING not in listed:
+        yield f"{CODING} has been added."
+    for name, stored in listed.items():
+        if only is not None and name not in only:
+            continue
         if name not in ("run.json", *_RECORDS) and name.removesuffix(".safetensors") not in _ARRAYS:
             yield f"{MANIFEST} lists {name!r}, which is no file of a run."
             continue

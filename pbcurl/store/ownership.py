@@ -67,6 +67,8 @@ def check_same_run(folder: RunFolder, settings: Mapping[str, Any], record: RunRe
             f"out={path} holds a run of another model, loss or extra data. Choose a new folder."
         )
     check_same_data(folder, record.fingerprint)
+    if stored.data_key not in (None, record.data_key):  # it sees digits that float32 rounds off
+        raise RunError(f"the data is not what {path} was trained on. Choose a new folder.")
 
 
 def _check_same_settings(folder: RunFolder, wanted: Mapping[str, Any]) -> None:

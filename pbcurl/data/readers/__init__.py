@@ -10,10 +10,13 @@ from pbcurl.data.readers.digits import read_digits
 from pbcurl.data.readers.images import read_images
 from pbcurl.data.readers.table import read_table
 from pbcurl.errors import DataError
+from pbcurl.monitor import Monitor
 from pbcurl.settings import DataConfig
 
 
-def read_dataset(config: DataConfig) -> Dataset:
+def read_dataset(config: DataConfig, monitor: Monitor | None = None) -> Dataset:
+    """`monitor` hears how a user's file was read."""
+    monitor = monitor or Monitor()
     if config.name == "python":
         raise DataError(
             "this data was handed to pbcurl.fit, and no file holds it. To measure such a run "
@@ -22,8 +25,8 @@ def read_dataset(config: DataConfig) -> Dataset:
     if config.path:
         path = Path(config.path).expanduser()
         if config.name == "arrays":
-            return read_arrays(path)
-        return {"table": read_table, "images": read_images}[config.name](path, config)
+            return read_arrays(path, monitor)
+        return {"table": read_table, "images": read_images}[config.name](path, config, monitor)
     if config.name == "digits":
         return read_digits()
     return {"auslan": read_auslan, "cifar100": read_cifar100}[config.name](config.root)

@@ -1,55 +1,85 @@
 """A user's arrays: `x`, optionally `y` and `groups`, and the same three for testing."""
 
-from collections import defaultdict
+import re
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from pbcurl.data.dataset import UNLABELLED, Dataset, Examples
+from pbcurl.data.labels import classes, indexed, same_value
+from pbcurl.data.readers.limits import check_size
 from pbcurl.data.readers.numpy_files import load_numpy
-from pbcurl.errors import DataError, first_few
+from pbcurl.data.rows import batches
+from pbcurl.errors import DataError, first_few, naming
+from pbcurl.monitor import Monitor
 
-_KEYS = ("x", "y", "groups", "x_test", "y_test", "groups_test")
+_ROLES = dict.fromkeys(("x", "images", "data", "features", "embeddings"), "x")
+_ROLES |= dict.fromkeys(("y", "label", "labels", "target", "targets"), "y") | {"groups": "groups"}
+_PARTS = {"train": "", "test": "_test", "val": "_val", "valid": "_val"}
+_LARGEST = float(np.finfo(np.float32).max)
 
 
-def read_arrays(path: Path) -> Dataset:
+def read_arrays(path: Path, monitor: Monitor | None = None) -> Dataset:
     arrays = load_numpy(path)
-    if unknown := sorted(arrays.keys() - set(_KEYS)):
-        raise DataError(
-            f"{path} holds {first_few(unknown)}, but the only keys are {', '.join(_KEYS)}. "
-            "For other names, use data=table with data.label."
-        )
-    if "x" not in arrays:
-        raise DataError(f"{path} lacks x: save it with numpy.savez(F, x=…, y=…).")
-    try:
-        return from_arrays(**arrays, name=path.name, titles=("y", "groups"))
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from error
+    with naming(path):
+        keys = _keys(arrays)
+        if "x" not in keys:
+            raise DataError("it lacks x. Save it with numpy.savez(F, x=…, y=…).")
+        spare = {key: keys.pop(key) for key in list(keys) if key.endswith("_val")}
+        if "x_test" not in keys:
+            keys |= {key.replace("_val", "_test"): name for key, name in spare.items()}
+        elif spare and monitor:
+            monitor.say(f"{path.name}: {first_few(spare.values())} are not used.")
+        chosen: dict[str, Any] = {key: arrays[name] for key, name in keys.items()}
+        titles = keys.get("y", "y"), keys.get("groups", "groups")
+        return from_arrays(**chosen, name=path.absolute().name, titles=titles)
+
+
+def _keys(names: Iterable[str]) -> dict[str, str]:
+    """For each of `from_arrays`' arguments, the file's name for it, such as train_images."""
+    keys: dict[str, str] = {}
+    for name in names:
+        words = re.split("[_-]", name.lower())
+        role = [_ROLES[word] for word in words if word in _ROLES]
+        part = [_PARTS[word] for word in words if word in _PARTS]
+        key = "".join(role + part)
+        if len(role) != 1 or len(part) > 1 or len(words) != 1 + len(part) or key in keys:
+            raise DataError(
+                f"it holds {name}, but the keys are x, y and groups, each once and perhaps with "
+                "_test. For other names, use data=table with data.label."
+            )
+        keys[key] = name
+    return keys
 
 
 def from_arrays(
-    x: np.ndarray,
-    y: np.ndarray | None = None,
-    groups: np.ndarray | None = None,
-    x_test: np.ndarray | None = None,
-    y_test: np.ndarray | None = None,
-    groups_test: np.ndarray | None = None,
+    x: Any,
+    y: Any = None,
+    groups: Any = None,
+    x_test: Any = None,
+    y_test: Any = None,
+    groups_test: Any = None,
     name: str = "arrays",
     titles: tuple[str, str] = ("y", "groups"),
+    checked: bool = False,
 ) -> Dataset:
-    """`titles` is what the messages call the labels and the groups."""
-    x = numeric("x", x)
+    """`titles` is what the messages call the labels and the groups.
+
+    `checked` examples come from a reader that has made sure of them.
+    """
+    x = x if checked else numeric("x", x)
     names, labels, given = UNLABELLED, np.zeros(len(x), np.int64), None
     if y is not None:
-        names, labels, first = _classes(titles[0], _column(titles[0], y, len(x)))
-        given = tuple(np.asarray(y).ravel()[first].tolist())
-        given = given if all(type(label) in (bool, int, float) for label in given) else None
+        values, labels, given = classes(titles[0], y, len(x))
+        names = tuple(map(str, values.tolist()))
     unit, unit_names = _units(titles[1], groups, len(x))
     train, test = Examples(x, labels, unit, len(names), unit_names), None
     if any(array is not None for array in (x_test, y_test, groups_test)):
         if x_test is None or (y is None) != (y_test is None):
             raise DataError("a test set needs x_test and y_test together, or x_test alone if no y.")
+        x_test = x_test if checked else numeric("x_test", x_test)
         test = _test_set(x_test, y_test, groups_test, x, names)
     unit_name = "example" if groups is None else "group"
     dataset = Dataset(name, train, test, names, unit_name, labels=given)
@@ -58,28 +88,45 @@ def from_arrays(
     return dataset.pooled() if train.spanning else dataset
 
 
-def numeric(name: str, x: np.ndarray, first_row: int = 0) -> np.ndarray:
-    """Examples as bytes or float32, all finite."""
-    x = np.asarray(x)
+def as_array(x: Any) -> np.ndarray:
+    """From any library's array: NumPy's, JAX's, PyTorch's, or SciPy's sparse one."""
+    if hasattr(x, "toarray"):
+        check_size("the sparse matrix", x.shape[0] * x.shape[1] * x.dtype.itemsize)
+        x = x.toarray()
+    if hasattr(x, "detach"):
+        x = x.detach().cpu()
+        x = x.float() if x.is_floating_point() and x.element_size() < 4 else x
+    try:
+        x = np.asarray(x)
+    except ValueError as error:
+        raise DataError("the examples in x differ in shape.") from error
+    return x.astype(np.float32) if "float" in x.dtype.name and x.dtype.kind == "V" else x
+
+
+def numeric(name: str, x: Any, first_row: int = 0) -> np.ndarray:
+    """Examples as real numbers, all finite in float32. A mapped array stays mapped."""
+    x = as_array(x)
     if x.ndim < 2 or x.size == 0:
         raise DataError(f"{name} has shape {x.shape}, but should be (examples, features, …).")
-    if x.dtype == np.uint8:
+    if x.dtype.kind in "biu":
         return x
-    if x.dtype.kind not in "biufUSO":
+    if x.dtype.kind not in "fUSO":
         raise DataError(f"{name} holds {x.dtype} values, but should hold real numbers.")
-    with np.errstate(over="ignore"):
-        try:
-            converted = x.astype(np.float32, copy=False)
-        except (ValueError, TypeError):
-            converted = np.vectorize(_number_or_nan, otypes=[np.float32])(x)
-    if not (np.isfinite(converted.min()) and np.isfinite(converted.max())):
-        row, *column = np.argwhere(~np.isfinite(converted))[0].tolist()
-        raise DataError(
-            f"{name} has {x.item(row, *column)!r} at row {first_row + row}, column "
-            f"{first_few(column)} (counted from 0), which is not a finite float32 number. Fill it "
-            "in or drop the row."
-        )
-    return converted
+    try:
+        numbers = x if x.dtype.kind == "f" else x.astype(np.float64)
+    except (ValueError, TypeError):
+        numbers = np.vectorize(_number_or_nan, otypes=[np.float64])(x)
+    start = 0
+    for batch in batches(numbers):
+        if not -_LARGEST <= float(batch.min()) <= float(batch.max()) <= _LARGEST:
+            row, *column = np.argwhere(~(abs(batch.astype(np.float64)) <= _LARGEST))[0].tolist()
+            raise DataError(
+                f"{name} has {x.item(start + row, *column)!r} at row {first_row + start + row}, "
+                f"column {first_few(column)} (counted from 0), which is not a finite float32 "
+                "number. Fill it in or drop the row. A table may have empty cells and categories."
+            )
+        start += len(batch)
+    return numbers
 
 
 def _number_or_nan(text: str) -> float:
@@ -89,79 +136,23 @@ def _number_or_nan(text: str) -> float:
         return np.nan
 
 
-def _column(name: str, values: np.ndarray, rows: int) -> np.ndarray:
-    """Labels or groups as whole numbers or text, one for each row."""
-    values = np.asarray(values)
-    if values.shape not in ((rows,), (rows, 1)):
-        raise DataError(
-            f"{name} has shape {values.shape}, but needs one value for each of {rows} rows."
-        )
-    values = values.reshape(rows)
-    if values.dtype.kind == "O":
-        values = pd.Series(values).infer_objects().to_numpy()
-    if values.dtype.kind in "iu":
-        return values
-    if values.dtype.kind == "f":
-        missing = ~np.isfinite(values)
-        if not missing.any() and (values == np.round(values)).all() and abs(values).max() < 2**63:
-            return values.astype(np.int64)
-    else:
-        if values.dtype.kind == "S":
-            values = np.char.decode(values, "utf-8", "replace")
-        missing = pd.isna(values) | (np.char.strip(values.astype(str)) == "")
-    if missing.any():
-        raise DataError(f"{name} has no value at row {missing.argmax()} (counted from 0).")
-    values = values.astype(str)
-    spellings = defaultdict(list)
-    for text in np.unique(values).tolist():
-        spellings[" ".join(text.split()).casefold()].append(text)
-    if clash := next((texts for texts in spellings.values() if len(texts) > 1), None):
-        raise DataError(
-            f"{name} has {first_few(map(repr, clash))}, which differ only by spaces or case. "
-            "Spell them alike, or rename one."
-        )
-    return values
-
-
-def _classes(name: str, y: np.ndarray) -> tuple[tuple[str, ...], np.ndarray, np.ndarray]:
-    """The classes' names, each row's class, and each class's first row."""
-    values, first, labels = np.unique(y, return_index=True, return_inverse=True)
-    names = tuple(str(value) for value in values.tolist())
-    if len(names) == 1:
-        raise DataError(
-            f"{name} has only the class {names[0]!r}, and at least 2 are needed. To train "
-            "without labels, leave it out."
-        )
-    if len(names) == len(y):
-        raise DataError(
-            f"all {len(y):,} labels in {name} are distinct ({first_few(names, 3)}), and each class "
-            "needs at least 2 examples. Give classes, not identifiers or measurements."
-        )
-    return names, labels, first
-
-
-def _units(name: str, groups: np.ndarray | None, rows: int) -> tuple[np.ndarray, np.ndarray | None]:
+def _units(name: str, groups: Any, rows: int) -> tuple[np.ndarray, np.ndarray | None]:
     if groups is None:
         return np.arange(rows), None
-    values, unit = np.unique(_column(name, groups, rows), return_inverse=True)
+    values, unit, _ = indexed(name, groups, rows)
     return unit, values
 
 
 def _test_set(
-    x: np.ndarray,
-    y: np.ndarray | None,
-    groups: np.ndarray | None,
-    like: np.ndarray,
-    names: tuple[str, ...],
+    x: np.ndarray, y: Any, groups: Any, like: np.ndarray, names: tuple[str, ...]
 ) -> Examples:
-    x = numeric("x_test", x)
     if x.shape[1:] != like.shape[1:]:
         raise DataError(f"x_test's examples have shape {x.shape[1:]}, but x's {like.shape[1:]}.")
     labels = np.zeros(len(x), np.int64)
     if y is not None:
-        values, inverse = np.unique(_column("y_test", y, len(x)), return_inverse=True)
-        index = {name: label for label, name in enumerate(names)}
-        texts = [str(value) for value in values.tolist()]
+        values, inverse, _ = indexed("y_test", y, len(x))
+        index = {same_value(name): label for label, name in enumerate(names)}
+        texts = [same_value(str(value)) for value in values.tolist()]
         if unknown := [repr(text) for text in texts if text not in index]:
             raise DataError(
                 f"the test set has classes that the training set lacks: {first_few(unknown)}."

@@ -9,8 +9,8 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
+from pbcurl.data.cache import Arrays, decoded
 from pbcurl.data.dataset import Dataset, Examples
-from pbcurl.data.readers.cache import Arrays, decoded
 from pbcurl.data.readers.sources import Source, read_files
 from pbcurl.errors import DataError, first_few
 

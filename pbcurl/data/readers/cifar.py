@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from pbcurl.data.cache import Arrays, decoded
 from pbcurl.data.dataset import Dataset, Examples
 from pbcurl.data.readers.array_pickle import load_array_pickle
-from pbcurl.data.readers.cache import Arrays, decoded
 from pbcurl.data.readers.sources import Source, read_files
 from pbcurl.errors import DataError
 

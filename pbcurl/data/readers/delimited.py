@@ -1,82 +1,106 @@
-"""CSV and TSV files as people save them, into pandas frames indexed by their row in the file."""
+"""Tables in text, as pandas frames that are indexed by their row in the file.
 
-import codecs
+chardet names the encoding, CleverCSV the delimiter, and pandas splits the cells. What is left for
+this file is to find the header, and to refuse rows that were split wrongly.
+"""
+
+import contextlib
 import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
+from typing import IO
 
+import chardet
+import clevercsv
 import pandas as pd
+import pyarrow
 
 from pbcurl.data.readers.limits import MOST_COLUMNS
+from pbcurl.data.rows import VALUES_AT_ONCE
 from pbcurl.errors import DataError
 
-_SAMPLE_BYTES, _SAMPLE_ROWS = 2**23, 200
-_VALUES_AT_ONCE = 2**22
-_DELIMITERS = "\t;|,"  # on a tie the earlier wins, since a comma may be a decimal mark
-_WITH_COMMA = re.compile(r"[-+−]?\d*,\d+([eE][-+]?\d+)?")
-_WITH_POINT = re.compile(r"[-+−]?\d*\.\d+([eE][-+]?\d+)?")
-_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
-_WHOLE = re.compile(r"[-+−]?\d+")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+_BLOCK, _SAMPLE_CHARACTERS, _SNIFFED_CHARACTERS, _SAMPLE_ROWS = 2**20, 2**23, 2**14, 200
+_NUMBER = re.compile(r"[-+−]?(\d+|\d*[.,]\d+([eE][-+]?\d+)?)")
+
+Opener = Callable[[], IO[str]]
+
+
+def text_file(path: Path) -> tuple[Opener, str]:
+    """A way to open the file as text, compressed or not, and its encoding."""
+
+    def binary() -> IO[bytes]:
+        return io.BufferedReader(pyarrow.input_stream(path))
+
+    with binary() as file:  # ASCII tells nothing of an encoding
+        first = file.read(_BLOCK)
+        blocks = iter(lambda: file.read(_BLOCK), b"")
+        telling = next((b for b in blocks if not b.isascii()), first) if first.isascii() else first
+    found = chardet.detect(telling, include_encodings=_ENCODINGS, max_bytes=_BLOCK)["encoding"]
+    encoding = found or "utf-8-sig"
+    return lambda: io.TextIOWrapper(binary(), encoding), encoding
 
 
 @dataclass(frozen=True)
 class Delimited:
-    path: Path
-    encoding: str
+    opener: Opener
     delimiter: str
     names: list[str]
+    has_header: bool
     skipped: int  # the rows before the first one of data
     sample: list[list[str]]  # the first rows of data
-    rows: int  # an estimate
 
     @classmethod
-    def open(cls, path: Path, expected: Sequence[str]) -> "Delimited":
-        """Find the file's dialect and its header, which should have the `expected` names."""
-        with path.open("rb") as file:
-            head = file.read(_SAMPLE_BYTES)
-        encoding = _encoding(path)
-        text = head.decode(encoding, "ignore")
+    def open(cls, opener: Opener, expected: Sequence[str], delimiters: str) -> "Delimited":
+        """The header should have the `expected` names."""
+        with opener() as file:
+            text = file.read(_SAMPLE_CHARACTERS)
         if "\0" in text:
-            raise DataError(f"{path} is not a text file. Save it as CSV, Parquet or npz.")
-        lines = io.StringIO(text, newline="").readlines()
-        lines = lines[:-1] if len(head) == _SAMPLE_BYTES else lines
-        estimate = len(lines) * path.stat().st_size // max(len(head), 1)
-        tables = {mark: _parsed(path, lines[:_SAMPLE_ROWS], mark) for mark in _DELIMITERS}
-        delimiter = max(tables, key=lambda mark: _regularity(tables[mark]))
-        table = tables[delimiter]
-        if not any(map(any, table)):
-            raise DataError(f"{path} is empty, or has lines of over {_SAMPLE_BYTES:,} bytes.")
-        at = _header_row(table, expected)
-        names = table[at]
-        if len(names) > MOST_COLUMNS:
-            raise DataError(f"{path} has {len(names):,} columns. The limit is {MOST_COLUMNS:,}.")
-        if _is_data(names) and not _holds(names, expected):
-            names, at = [str(number) for number in range(len(names))], at - 1
-        return cls(path, encoding, delimiter, names, at + 1, table[at + 1 :], estimate)
-
-    def decimal(self, columns: Sequence[int]) -> str:
-        """The decimal mark of these columns."""
-        cells = [row[i] for row in self.sample for i in columns[:500] if i < len(row)]
-        commas = [cell for cell in cells if _WITH_COMMA.fullmatch(cell)]
-        if len(commas) <= sum(bool(_WITH_POINT.fullmatch(cell)) for cell in cells):
-            return "."
-        if all(_THOUSANDS.fullmatch(cell) for cell in commas):
+            raise DataError("it is not a text file. Save it as CSV, Parquet or npz.")
+        text = text.rpartition("\n")[0] if len(text) == _SAMPLE_CHARACTERS else text
+        if not text.strip():
             raise DataError(
-                f"{self.path} has numbers such as {commas[0]}, whose comma may mark thousands or "
-                "decimals. Save it with decimal points and no thousands separators."
+                f"it is empty, or has a line of over {_SAMPLE_CHARACTERS:,} characters."
             )
-        return ","
+        dialect = clevercsv.Sniffer().sniff(text[:_SNIFFED_CHARACTERS], list(delimiters))
+        delimiter, table = (dialect and dialect.delimiter) or delimiters[0], []
+        rows = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        with contextlib.suppress(csv.Error):  # a cell past its limit only shortens the sample
+            for row in islice(rows, _SAMPLE_ROWS):
+                table.append([cell.strip() for cell in row])
+        if not any(map(any, table)):
+            raise DataError("it is empty, or its first cell is too long.")
+        at = _header_row(table, expected)
+        names, has_header = table[at], not _is_data(table[at], expected)
+        if len(names) > MOST_COLUMNS:
+            raise DataError(f"it has {len(names):,} columns. The limit is {MOST_COLUMNS:,}.")
+        if not has_header:
+            while (
+                at
+                and len(table[at - 1]) == len(names)
+                and any(map(_NUMBER.fullmatch, table[at - 1]))
+            ):
+                at -= 1  # that was no title, but a row with empty cells
+            names, at = [str(number) for number in range(len(names))], at - 1
+        elif _has_row_names(names, table[at + 1 :]):
+            names = ["", *names]
+        return cls(opener, delimiter, names, has_header, at + 1, table[at + 1 :])
 
-    def frames(self, text: Sequence[int], decimal: str) -> Iterator[pd.DataFrame]:
-        """The rows that are not blank, with columns by position. Those in `text` stay text."""
-        width = len(self.names)
+    def frames(self, text: Sequence[int], decimal: str, needed: int) -> Iterator[pd.DataFrame]:
+        """The rows that are not blank, with columns by position. Those in `text` stay text.
+
+        A row must have the first `needed` cells, although they may be empty.
+        """
+        width, counts = len(self.names), self._cell_counts()
+        needed = width if self.delimiter == " " else needed  # there, any cell may be the lost one
         try:
             with (
-                self.path.open(encoding=self.encoding) as file,
+                self.opener() as file,
                 pd.read_csv(
                     file,
                     sep=self.delimiter,
@@ -89,7 +113,7 @@ class Delimited:
                     skipinitialspace=True,
                     skip_blank_lines=False,
                     low_memory=False,
-                    chunksize=max(1, _VALUES_AT_ONCE // width),
+                    chunksize=max(1, VALUES_AT_ONCE // max(width, 16)),
                 ) as chunks,
             ):
                 row = self.skipped + 1
@@ -98,46 +122,69 @@ class Delimited:
                     if long.any():
                         raise self._too_long(row + int(long.argmax()))
                     chunk.index, row = range(row, row + len(chunk)), row + len(chunk)
-                    yield chunk.dropna(how="all")
+                    self._check_quotes(chunk)
+                    chunk = chunk.dropna(how="all")
+                    for doubtful in chunk.index[
+                        chunk[needed - 1].isna()
+                    ]:  # pandas pads a short row
+                        if next((n for at, n in counts if at == doubtful), needed) < needed:
+                            raise DataError(
+                                f"row {doubtful} has fewer cells than the header's {width}. Write "
+                                "NA for each empty one."
+                            )
+                    yield chunk
         except pd.errors.EmptyDataError:
             return
-        except (pd.errors.ParserError, UnicodeError) as error:
+        except pd.errors.ParserError as error:
             if line := re.search(r"fields in line (\d+)", str(error)):
                 raise self._too_long(int(line[1])) from error
-            cause = "it is truncated, or a quotation mark is not closed"
-            raise DataError(f"{self.path} cannot be read: {cause}.") from error
+            start = re.search(r"starting at row (\d+)", str(error))
+            where = f" in row {int(start[1]) + 1}" if start else ""
+            raise DataError(
+                f"it is truncated, or a quotation mark{where} is not closed."
+            ) from error
+
+    def _cell_counts(self) -> Iterator[tuple[int, int]]:
+        with self.opener() as file, contextlib.suppress(csv.Error):
+            rows = csv.reader(
+                map(str.rstrip, file) if self.delimiter == " " else file,
+                delimiter=self.delimiter,
+                skipinitialspace=True,
+            )
+            yield from enumerate(map(len, rows), 1)
 
     def _too_long(self, row: int) -> DataError:
         return DataError(
-            f"{self.path}: row {row} has more cells than the header's {len(self.names)}. Put "
-            f"quotation marks around any cell that holds {self.delimiter!r}."
+            f"row {row} has more cells than the header's {len(self.names)}. Put quotation marks "
+            f"around any cell that holds {self.delimiter!r}."
         )
 
+    def _check_quotes(self, chunk: pd.DataFrame) -> None:
+        """Two stray quotation marks make one valid cell of all the rows between them."""
+        known = {
+            at: set(cells.dropna()) for at, cells in chunk.select_dtypes(exclude="number").items()
+        }
 
-def _encoding(path: Path) -> str:
-    with path.open("rb") as file:
-        if file.peek(2).startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return "utf-16"
-        try:
-            for _ in codecs.iterdecode(iter(lambda: file.read(2**20), b""), "utf-8"):
-                pass
-        except UnicodeDecodeError:
-            return "cp1252"  # Latin-1, as Windows writes it
-    return "utf-8-sig"
+        def is_row(line: str, first: int, end: int, own: int) -> bool:
+            cells = [cell.strip() for cell in line.split(self.delimiter)]
+            fitting = [
+                cell in known.get(at, ()) or bool(_NUMBER.fullmatch(cell) and at not in known)
+                for at, cell in enumerate(cells, first)
+                if at != own and cell
+            ]
+            return len(cells) == end - first and 2 * sum(fitting) >= len(fitting) > 0
 
-
-def _parsed(path: Path, lines: list[str], delimiter: str) -> list[list[str]]:
-    try:
-        rows = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-        return [[cell.strip() for cell in row] for row in rows]
-    except csv.Error:  # with the wrong delimiter, a whole line is one overlong cell
-        return [[line.strip()] for line in lines]
-
-
-def _regularity(table: list[list[str]]) -> int:
-    """How many rows share the commonest number of cells, if that is more than one."""
-    widths = Counter(len(row) for row in table if len(row) > 1)
-    return max(widths.values(), default=0)
+        for at, cells in known.items():
+            for cell in (cell for cell in cells if isinstance(cell, str) and "\n" in cell):
+                head, *middle, tail = cell.split("\n")
+                width = len(self.names)
+                spans = [(head, at, width), (tail, 0, at + 1), *((m, 0, width) for m in middle)]
+                if any(is_row(*span, at) for span in spans):
+                    raise DataError(
+                        f"row {(chunk[at] == cell).idxmax()}, column {self.names[at]!r} opens a "
+                        f"quotation that swallows the next {len(middle) + 1:,} rows. Remove that "
+                        "quotation mark, or double it."
+                    )
 
 
 def _header_row(table: list[list[str]], expected: Sequence[str]) -> int:
@@ -149,13 +196,26 @@ def _header_row(table: list[list[str]], expected: Sequence[str]) -> int:
 
 
 def _holds(row: list[str], expected: Sequence[str]) -> bool:
-    named = [name.casefold() for name in expected if not name.isdigit()]  # digits may be data
-    return bool(named) and set(named) <= {cell.casefold() for cell in row}
+    """A small whole number may be a column's position, and so is no sign of a header."""
+    named = {name.casefold() for name in expected if not _is_position(name, row)}
+    return bool(named) and named <= {cell.casefold() for cell in row}
 
 
-def _is_data(row: list[str]) -> bool:
-    """Whether a first row is mostly numbers, other than the 0, 1, 2… of unnamed columns."""
-    patterns = _WHOLE, _WITH_POINT, _WITH_COMMA
-    numbers = [cell for cell in row if any(pattern.fullmatch(cell) for pattern in patterns)]
+def _is_position(name: str, row: list[str]) -> bool:
+    return name.isdecimal() and len(name) < 7 and int(name) < len(row)
+
+
+def _is_data(row: list[str], expected: Sequence[str]) -> bool:
+    """Whether a first row is mostly numbers, or has some and is asked for by position."""
+    numbers = [cell for cell in row if _NUMBER.fullmatch(cell)]
     counting = any(numbers == [str(i + first) for i in range(len(numbers))] for first in (0, 1))
-    return 2 * len(numbers) >= len(row) and not counting
+    by_position = expected and all(_is_position(name, row) for name in expected)
+    is_header = counting or _holds(row, expected) or (len(row) > 2 and {*row} == {*expected})
+    return bool(2 * len(numbers) >= len(row) or by_position) and not is_header
+
+
+def _has_row_names(header: list[str], rows: list[list[str]]) -> bool:
+    """R writes a name for each row, and no heading above them."""
+    rows = [row for row in rows if any(row)]
+    longer = all(len(row) == len(header) + 1 for row in rows) and any(row[-1] for row in rows)
+    return longer and len({row[0] for row in rows}) == len(rows) > 1

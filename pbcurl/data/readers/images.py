@@ -1,68 +1,118 @@
-"""A folder of images: a subfolder for each class, or no subfolders and no labels."""
+"""A folder of images, whose levels of subfolders give their labels and their groups."""
 
-import warnings
-from collections.abc import Iterator, Sequence
+import re
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
 
 from pbcurl.data.dataset import Dataset
+from pbcurl.data.pretrained import Pretrained, file_codes
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.data.readers.limits import check_size
-from pbcurl.errors import DataError, first_few
+from pbcurl.data.readers.limits import check_space
+from pbcurl.data.readers.pictures import any_deep, is_image, picture, squares
+from pbcurl.data.rows import gathered
+from pbcurl.errors import DataError, first_few, naming
+from pbcurl.monitor import Monitor
 from pbcurl.settings import DataConfig
 
-# Only these decoders are tried. Pillow has others that run a program on the file.
-_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
-_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 _UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".dcm", ".eps", ".svg", ".cr2", ".nef"}
-_TESTS = ("test", "val", "valid", "validation")  # the first that exists is the test set
-_IMAGES_AT_ONCE = 512
+_CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini")
+_PART = re.compile(r"(?:.*[-_ ])?(train|test|val)(?:ing|id|idation)?(?:[-_ ]?(?:set|data|images))?")
 
 
-def read_images(path: Path, config: DataConfig) -> Dataset:
-    train, test = path, Path(config.test_path).expanduser() if config.test_path else None
-    parts = {entry.name.lower(): entry for entry in _subfolders(path)}
-    if "train" in parts and parts.keys() <= {"train", *_TESTS}:  # else, it is a class of trains
-        train = parts["train"]
-        test = test or next((parts[name] for name in _TESTS if name in parts), None)
-    files = {folder: image_files(folder) for folder in (train, test) if folder}
-    check_size(path, sum(map(len, files.values())) * 3 * config.size**2)
-    y, y_test = _labels(train, files[train]), _labels(test, files[test]) if test else None
-    if y is not None and (empty := {entry.name for entry in _subfolders(train)} - set(y.tolist())):
+def read_images(path: Path, config: DataConfig, monitor: Monitor) -> Dataset:
+    train, test = _parts(path, monitor)
+    test = Path(config.test_path).expanduser() if config.test_path else test
+    files = image_files(train, monitor)
+    levels = config.folders or _plain_levels(train, files)
+    y, groups = _from_folders(train, files, levels)
+    if levels[:1] == ("label",) and (empty := {f.name for f in _subfolders(train)} - set(y or ())):
         raise DataError(f"{train}: these folders hold no image: {first_few(sorted(empty))}.")
-    if test and (y is None) != (y_test is None):
+    test_files = image_files(test, monitor) if test else []
+    if y and test_files and all(file.parent == test for file in test_files):
+        monitor.say(f"{test} has no folders, and so no labels. It gives no test figures.")
+        test, test_files = None, []
+    if test and not levels and any(file.parent != test for file in test_files):
         raise DataError(f"{train} and {test} must both have a folder for each class, or neither.")
-    x = _loaded(files[train], config.size)
-    x_test = _loaded(files[test], config.size) if test else None
-    try:
-        dataset = from_arrays(
-            x, y, None, x_test, y_test, None, path.absolute().name, ("its folders", "")
-        )
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from error
-    return replace(dataset, unit_name="image")
+    y_test, groups_test = _from_folders(test, test_files, levels) if test else (None, None)
+
+    origin = origin_test = x_test = None
+    if encoder := Pretrained.of(config, monitor):
+        x, origin = gathered(encoder.embed_images(files, picture)), file_codes(files)
+        if test:
+            x_test = gathered(encoder.embed_images(test_files, picture))
+            origin_test = file_codes(test_files)
+    else:
+        x = _pixels(train, files, config.size)
+        x_test = _pixels(test, test_files, config.size) if test else None
+    with naming(path):
+        name, titles = path.absolute().name, ("its folders", "its groups' folders")
+        dataset = from_arrays(x, y, groups, x_test, y_test, groups_test, name, titles, True)
+    dataset = replace(dataset, unit_name="group" if groups else "image")
+    return dataset.made_by(encoder, origin, origin_test)
 
 
-def is_image(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES
-
-
-def image_files(folder: Path) -> list[Path]:
-    """The images at any depth, in order. Hidden files, and files of other kinds, are left out."""
+def image_files(folder: Path, monitor: Monitor) -> list[Path]:
+    """The images at any depth, in order. Files of other kinds are counted, unless hidden."""
     found = _visible_files(folder)
     if others := [path for path in found if path.suffix.lower() in _UNREADABLE]:
         raise DataError(f"pbcurl cannot read {first_few(others, 2)}. Convert them to JPEG or PNG.")
     if not (images := [path for path in found if is_image(path)]):
         raise DataError(f"{folder} holds no image, such as a .jpg or a .png.")
+    if skipped := Counter(path.suffix or "with no suffix" for path in found if not is_image(path)):
+        kinds = first_few(f"{count:,} {suffix}" for suffix, count in skipped.most_common())
+        monitor.say(f"{folder}: files that are not images are skipped: {kinds}.")
     return images
 
 
-def image_batches(files: Sequence[Path], size: int) -> Iterator[np.ndarray]:
-    for start in range(0, len(files), _IMAGES_AT_ONCE):
-        yield _loaded(files[start : start + _IMAGES_AT_ONCE], size)
+def _pixels(folder: Path, files: list[Path], size: int) -> np.ndarray:
+    dtype = np.float32 if any_deep(files) else np.uint8
+    check_space(folder, len(files) * 3 * size**2 * np.dtype(dtype).itemsize)
+    return gathered(squares(files, size, dtype))
+
+
+def _parts(path: Path, monitor: Monitor) -> tuple[Path, Path | None]:
+    """The training and test folders, if that is all the folder has. Else `train` is a class."""
+    folders = _subfolders(path)
+    parts = {match[1]: f for f in folders if (match := _PART.fullmatch(f.name.lower()))}
+    if "train" not in parts or len(parts) < len(folders):
+        return path, None
+    if len(parts) == 3:
+        monitor.say(f"{parts['val']} is not used.")
+    return parts["train"], parts.get("test") or parts.get("val")
+
+
+def _plain_levels(folder: Path, files: list[Path]) -> tuple[str, ...]:
+    """A second level may hold related images, unless it is one name for all, such as images/."""
+    paths = [file.relative_to(folder) for file in files]
+    if len({path.parts[1:-1] for path in paths} - {()}) > 1:
+        example = max(paths, key=lambda path: len(path.parts))
+        raise DataError(
+            f"{folder} has folders within folders, such as {example.as_posix()}. If the images of "
+            "an inner one are related, as one patient's are, set data.folders=[label,group]. If "
+            "every image is independent, set data.folders=[label]."
+        )
+    return ("label",) if any(len(path.parts) > 1 for path in paths) else ()
+
+
+def _from_folders(
+    folder: Path, files: list[Path], levels: Sequence[str]
+) -> tuple[list[str] | None, list[str] | None]:
+    """Each image's label and group. A group's name means the same under every label."""
+    paths = [file.relative_to(folder).parts[:-1] for file in files]
+    if loose := [file for file, path in zip(files, paths, strict=True) if len(path) < len(levels)]:
+        lacking = "group" if "group" in levels[min(map(len, paths)) :] else "class"
+        raise DataError(
+            f"{first_few(loose, 2)} is in no {lacking}'s folder. Move it into one, or out."
+        )
+    labels, groups = (
+        [path[levels.index(level)] for path in paths] if level in levels else None
+        for level in ("label", "group")
+    )
+    return labels, groups
 
 
 def _subfolders(folder: Path) -> list[Path]:
@@ -73,7 +123,7 @@ def _subfolders(folder: Path) -> list[Path]:
 
 def _entries(folder: Path) -> list[Path]:
     """In the order of their names as text: on Windows, paths themselves sort without case."""
-    visible = (entry for entry in folder.iterdir() if not entry.name.startswith((".", "__")))
+    visible = (e for e in folder.iterdir() if e.name[0] != "." and e.name.lower() not in _CLUTTER)
     return sorted(visible, key=lambda entry: entry.name)
 
 
@@ -83,46 +133,3 @@ def _visible_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
         return []
     files = [entry for entry in _entries(folder) if not entry.is_dir()]
     return files + [f for sub in inside for f in _visible_files(sub, (*above, folder.resolve()))]
-
-
-def _labels(folder: Path, files: list[Path]) -> np.ndarray | None:
-    loose = [path for path in files if path.parent == folder]
-    if len(loose) == len(files):
-        return None
-    if loose:
-        raise DataError(f"{first_few(loose, 2)} is in no class's folder. Move it into one, or out.")
-    return np.array([path.relative_to(folder).parts[0] for path in files])
-
-
-def _loaded(files: Sequence[Path], size: int) -> np.ndarray:
-    """Each image upright and in RGB, as its central square at `size` pixels a side."""
-    x = np.empty((len(files), size, size, 3), np.uint8)
-    for row, path in enumerate(files):
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("error", Image.DecompressionBombWarning)
-                with Image.open(path, formats=_FORMATS) as image:
-                    image.draft("RGB", (2 * size, 2 * size))  # a JPEG decodes faster when small
-                    upright = _rgb(ImageOps.exif_transpose(image))
-                    x[row] = np.asarray(ImageOps.fit(upright, (size, size)))
-        except (Image.DecompressionBombWarning, Image.DecompressionBombError) as error:
-            most = Image.MAX_IMAGE_PIXELS
-            raise DataError(f"{path} has more than {most:,} pixels. Shrink it.") from error
-        except DataError as error:
-            raise DataError(f"{path}: {error}") from error
-        except (OSError, ValueError, SyntaxError) as error:
-            raise DataError(f"{path} is truncated or not an image. Mend or remove it.") from error
-    return x
-
-
-def _rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I") or image.mode == "F":  # Pillow would clip these, not scale them
-        top = 1 if image.mode == "F" else 2**16 - 1
-        values = np.asarray(image)
-        if values.min() < 0 or values.max() > top:
-            raise DataError(f"an image of mode {image.mode} has values outside 0 to {top}.")
-        image = Image.fromarray(np.round(values / top * 255).astype(np.uint8))
-    if image.has_transparency_data:
-        white = Image.new("RGBA", image.size, "white")
-        image = Image.alpha_composite(white, image.convert("RGBA"))
-    return image.convert("RGB")

@@ -1,14 +1,17 @@
 """Refusing data that is too large, before it is read."""
 
 import contextlib
+import shutil
+import tempfile
 from pathlib import Path
 
 import psutil
 
 from pbcurl.errors import DataError
+from pbcurl.files import scratch_folder
 
 MOST_COLUMNS = 100_000
-_MEMORY_SHARE = 1 / 3  # a run holds the data, a copy of the prior split, and their features
+_MEMORY_SHARE = 1 / 3  # for a file that cannot be mapped
 
 
 def memory() -> int:
@@ -20,9 +23,20 @@ def memory() -> int:
 
 
 def check_size(source: object, size: float) -> None:
-    """`size` is in bytes, once read."""
+    """For what must be held in memory. `size` is in bytes, once read."""
     if size > (most := _MEMORY_SHARE * memory()):
         raise DataError(
             f"{source} would take {size / 1e9:,.1f} GB once read, and the limit is a third of this "
-            f"machine's memory, {most / 1e9:,.1f} GB. Use fewer or smaller examples."
+            f"machine's memory, {most / 1e9:,.1f} GB. Save it as Parquet, or as a folder of .npy "
+            "files, which need not fit."
+        )
+
+
+def check_space(source: object, size: float) -> None:
+    """For what may be mapped from a scratch file."""
+    folder = scratch_folder() or tempfile.gettempdir()
+    if size > (free := shutil.disk_usage(folder).free):
+        raise DataError(
+            f"{source} would take {size / 1e9:,.1f} GB once read, and {folder} has "
+            f"{free / 1e9:,.1f} GB free. Use smaller examples, or set PBCURL_CACHE to another disk."
         )

@@ -1,4 +1,4 @@
-"""`.npy` and `.npz` files, whole or a few rows at a time. Nothing is unpickled."""
+"""`.npz` files, `.npy` files and folders of those. Nothing is unpickled."""
 
 import math
 import zipfile
@@ -12,42 +12,57 @@ import numpy as np
 from numpy.lib import format as npy
 
 from pbcurl.data.readers.limits import check_size
+from pbcurl.data.rows import VALUES_AT_ONCE, batches
 from pbcurl.errors import DataError, first_few
 
-_VALUES_AT_ONCE = 2**22
+
+def is_numpy(path: Path) -> bool:
+    return path.suffix.lower() in (".npy", ".npz") or (path / "x.npy").is_file()
 
 
 def load_numpy(path: Path) -> dict[str, np.ndarray]:
-    """The arrays of an .npz file, or that of an .npy file as `x`."""
+    """By their names, a lone .npy file's being `x`. An .npy file is mapped, and not loaded."""
+    if path.is_dir():
+        return {file.stem: load_numpy(file)["x"] for file in _npy_files(path)}
     with _members(path) as members:
         headers = [_header(path, member) for member in members.values()]
+        if not isinstance(next(iter(members.values()), None), zipfile.ZipExtFile):
+            return {key: np.asarray(np.load(path, mmap_mode="r")) for key in members}
         check_size(path, sum(math.prod(shape) * max(4, t.itemsize) for shape, _, t in headers))
         for member in members.values():
             member.seek(0)
         return {key: npy.read_array(member, allow_pickle=False) for key, member in members.items()}
 
 
-def numpy_keys(path: Path) -> list[str]:
+def numpy_keys(path: Path) -> set[str]:
+    if path.is_dir():
+        return {file.stem for file in _npy_files(path)}
     with _members(path) as members:
-        return list(members)
+        return set(members)
 
 
 def numpy_batches(path: Path) -> Iterator[np.ndarray]:
     """The rows of `x`."""
+    path = path / "x.npy" if path.is_dir() else path
     with _members(path) as members:
         if "x" not in members:
             raise DataError(f"{path} has no array x, only {first_few(members)}.")
         shape, by_column, dtype = _header(path, members["x"])
         if by_column or len(shape) < 2 or 0 in shape:  # its rows do not lie one after another
-            yield load_numpy(path)["x"]
+            x = load_numpy(path)["x"]
+            yield from batches(x) if x.size and x.ndim > 1 else [x]
             return
         size = math.prod(shape[1:])
         check_size(path, size * dtype.itemsize)
-        step = max(1, _VALUES_AT_ONCE // size)
+        step = max(1, VALUES_AT_ONCE // size)
         for start in range(0, shape[0], step):
             rows = min(step, shape[0] - start)
             content = members["x"].read(rows * size * dtype.itemsize)
             yield np.frombuffer(content, dtype).reshape(rows, *shape[1:])
+
+
+def _npy_files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.glob("*.npy") if not file.name.startswith("."))
 
 
 @contextmanager

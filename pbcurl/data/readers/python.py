@@ -1,48 +1,68 @@
-"""The arrays and frames that `pbcurl.fit` is handed."""
+"""The arrays, frames and texts that `pbcurl.fit` is handed."""
 
 import os
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from pbcurl.data.dataset import Dataset
+from pbcurl.data.pretrained import Pretrained
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.data.readers.table import TableRows, whole_table
+from pbcurl.data.readers.table import TableReader, TableRows
 from pbcurl.errors import DataError
+from pbcurl.monitor import Monitor
 from pbcurl.settings import DataConfig
 
 Given = tuple[Any, Any, Any]  # x, y and groups
+TEXT = "text"  # the column that a list of texts becomes
+_NAME = "your data"
 
 
-def from_python(config: DataConfig, train: Given, test: Given) -> Dataset:
+def from_python(config: DataConfig, monitor: Monitor, train: Given, test: Given) -> Dataset:
     """With a frame, `config` may name its columns. The test frame then has the same ones."""
-    rows = _rows(config, *train)
-    if test[0] is not None:
-        test = _rows(replace(config, columns=rows.columns, drop=()), *test)[:3]  # type: ignore
-    dataset = from_arrays(*rows[:3], *test, name="your data")
-    return replace(dataset, columns=rows.columns or None)
-
-
-def _rows(config: DataConfig, x: Any, y: Any, groups: Any) -> TableRows:
-    if isinstance(x, str | os.PathLike):
+    if any(isinstance(x, str | os.PathLike) for x in (train[0], test[0])):
         raise DataError("fit takes an array or a DataFrame. For a file, use pbcurl train.")
-    if not isinstance(x, pd.DataFrame):
-        if config.label or config.group or config.columns or config.drop:
+    frame, test_frame = (as_frame(x, config.text or TEXT) for x in (train[0], test[0]))
+    if frame is None:
+        if config.label or config.group or config.columns or config.drop or config.categories:
             raise DataError("columns are named, so x and x_test must be DataFrames.")
-        try:
-            return TableRows(np.asarray(x), y, groups, ())
-        except ValueError as error:
-            raise DataError("the examples in x differ in shape.") from error
+        return from_arrays(*train, *test, name=_NAME)
+    reader = TableReader(config, monitor, Pretrained.of(config, monitor))
+    rows = _rows(reader, frame, *train[1:])
+    if test[0] is None:
+        if any(part is not None for part in test):
+            raise DataError("a test set needs x_test and y_test together, or x_test alone if no y.")
+        return reader.dataset(_NAME, rows, None)
+    if test_frame is None:
+        raise DataError("x is a DataFrame, so x_test must be one too.")
+    return reader.dataset(_NAME, rows, _rows(reader, test_frame, *test[1:]))
+
+
+def is_texts(x: Any) -> bool:
+    """Whether it is a list, a series or an array with one text for each example."""
+    flat = isinstance(x, list | tuple) or len(getattr(x, "shape", ())) == 1
+    return flat and isinstance(next(iter(x), None), str)
+
+
+def as_frame(x: Any, text: str) -> pd.DataFrame | None:
+    """A frame of pandas, Polars or Arrow, or texts as the column `text`. Anything else is None."""
+    if is_texts(x):
+        return x.to_frame(text) if isinstance(x, pd.Series) else pd.DataFrame({text: list(x)})
+    if hasattr(x, "to_pandas") and hasattr(x, "columns"):
+        x = x.to_pandas()
+    return x if isinstance(x, pd.DataFrame) else None
+
+
+def _rows(reader: TableReader, x: pd.DataFrame, y: Any, groups: Any) -> TableRows:
     for name, values in ("y", y), ("groups", groups):
         if (
             isinstance(values, pd.Series)
             and len(values) == len(x)
-            and not values.index.equals(x.index)
+            and not np.array_equal(values.index, x.index)
         ):
             raise DataError(f"{name} has another index than x. Align them, or pass it as an array.")
-    rows = whole_table(x, config)
+    rows = reader.whole(x)
     return rows._replace(
         y=rows.y if y is None else y, groups=rows.groups if groups is None else groups
     )

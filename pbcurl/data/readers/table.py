@@ -1,7 +1,7 @@
-"""A table of examples: a CSV, TSV, Parquet or npz file, or a pandas frame."""
+"""A table of examples, from a file or a pandas frame."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,141 +9,196 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from pbcurl.data import cells
+from pbcurl.data.cells import Kind
+from pbcurl.data.coding import Column, Schema
 from pbcurl.data.dataset import Dataset
+from pbcurl.data.labels import indexed
+from pbcurl.data.pretrained import Pretrained
 from pbcurl.data.readers.arrays import from_arrays, read_arrays
-from pbcurl.data.readers.delimited import Delimited
-from pbcurl.data.readers.frames import Layout, names_of
-from pbcurl.data.readers.limits import check_size
-from pbcurl.data.readers.numpy_files import load_numpy
-from pbcurl.errors import DataError
+from pbcurl.data.readers.columns import ColumnReader
+from pbcurl.data.readers.layout import Layout
+from pbcurl.data.readers.table_files import Table, open_table
+from pbcurl.data.rows import gathered
+from pbcurl.errors import DataError, Problems, naming
+from pbcurl.monitor import Monitor
 from pbcurl.settings import DataConfig
 
-_VALUES_AT_ONCE = 2**22
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})([.,]0+)?")
+_SAMPLED_COLUMNS = 500
 
 
 class TableRows(NamedTuple):
-    x: np.ndarray
-    y: Any
-    groups: Any
-    columns: tuple[str, ...]
+    x: np.ndarray  # see `data.coding`
+    y: Any = None
+    groups: Any = None
+    origin: np.ndarray | None = None  # see `Examples`
+    rows: np.ndarray | None = None  # their numbers in the file
 
 
-def read_table(path: Path, config: DataConfig) -> Dataset:
-    if path.suffix.lower() in (".npz", ".npy") and config == DataConfig("table", path=config.path):
-        return read_arrays(path)
-    train, test = whole_table(path, config), None
-    if config.test_path:
-        same_columns = replace(config, columns=train.columns, drop=())  # type: ignore[arg-type]
-        test = whole_table(Path(config.test_path).expanduser(), same_columns)
-    tested: tuple[Any, Any, Any] = (test.x, test.y, test.groups) if test else (None, None, None)
-    titles = f"column {config.label!r}", f"column {config.group!r}"
-    try:
-        dataset = from_arrays(train.x, train.y, train.groups, *tested, path.name, titles)
-    except DataError as error:
-        raise DataError(f"{path}: {error}") from error
-    return replace(dataset, columns=train.columns)
+class TableReader:
+    """Reads tables that have the same columns. The first one settles what those are."""
+
+    def __init__(
+        self,
+        config: DataConfig,
+        monitor: Monitor,
+        encoder: Pretrained | None = None,
+        columns: Sequence[Column] = (),
+        complete: bool = False,
+    ) -> None:
+        """With `complete`, every cell must be a number."""
+        self._config, self._monitor, self._encoder = config, monitor, encoder
+        self._columns, self._complete = [replace(column) for column in columns], complete
+        self._levels: dict[float, str] = {}
+        self._forced = frozenset[str]()
+        self.has_gaps = False  # whether a blank row lay before or among the others
+
+    def dataset(self, name: str, train: TableRows, test: TableRows | None) -> Dataset:
+        config, titles = self._config, ("y", "groups")
+        if config.label or config.group:
+            titles = f"column {config.label!r}", f"column {config.group!r}"
+        tested: Any = test[:3] if test else (None, None, None)
+        dataset = from_arrays(*train[:3], tested[0], tested[1], tested[2], name, titles, True)
+        dataset = replace(dataset, schema=Schema(tuple(self._columns), self._levels, self._forced))
+        return dataset.made_by(self._encoder, train.origin, test.origin if test else None)
+
+    def whole(self, source: Path | pd.DataFrame) -> TableRows:
+        rest: list[tuple[Any, ...]] = []
+
+        def features() -> Iterator[np.ndarray]:
+            for part in self.batches(source):
+                rest.append(part[1:4])
+                yield part.x
+
+        x = gathered(features())
+        y, groups, origin = zip(*rest, strict=True)
+        origins = None if origin[0] is None else np.concatenate(origin)
+        return TableRows(x, _joined(y), _joined(groups), origins)
+
+    def batches(self, source: Path | pd.DataFrame) -> Iterator[TableRows]:
+        name, config = source if isinstance(source, Path) else "the frame", self._config
+        if self._columns:
+            names = tuple(column.name for column in self._columns)
+            text = next((column.name for column in self._columns if column.kind == "text"), None)
+            known = tuple(column.name for column in self._columns if column.kind == "category")
+            config = replace(config, columns=names, text=text, drop=(), categories=known)  # type: ignore
+        with naming(name):
+            expected = [n for n in (config.label, config.group, config.text) if n]
+            table = open_table(source, expected or config.columns)
+            layout = Layout.of(table.names, config)
+            decimal = _decimal_mark(table, layout)
+            how = [table.how, "with decimal commas" if decimal == "," else ""]
+            if any(how):
+                self._monitor.say(f"Reading {name} {', '.join(filter(None, how))}.")
+            yield from self._rows(table, layout, decimal)
+
+    def _rows(self, table: Table, layout: Layout, decimal: str) -> Iterator[TableRows]:
+        usual: Kind | None = "number" if self._complete else None
+        self._columns = self._columns or [
+            Column(layout.names[at], "text" if at == layout.text else usual)
+            for at in layout.features
+        ]
+        columns = dict(zip(layout.features, self._columns, strict=True))
+        for at in columns.keys() & {*layout.categories} - {layout.text}:
+            columns[at].kind = "category"
+            self._forced |= {columns[at].name}
+        named = [at for at in (layout.label, layout.group) if at is not None]
+        columns |= {at: Column(layout.names[at]) for at in named}
+        readers = {
+            at: ColumnReader(column, self._levels, decimal, table.unicode)
+            for at, column in columns.items()
+        }
+        as_text = named + [at for at, c in columns.items() if c.kind in ("category", "text")]
+        as_text += [at for at in layout.features if _has_words(table.sample, at)]
+        dtype, next_row = None, table.first_row
+        for frame in filter(len, table.frames(as_text, decimal, max(columns) + 1)):
+            if dtype is None:
+                self._check_unnamed(frame, layout)
+            part = self._part(frame, layout, readers)
+            dtype = dtype or part.x.dtype
+            if next_row is not None:
+                self.has_gaps |= frame.index[-1] - next_row >= len(frame)
+                next_row = frame.index[-1] + 1
+            yield part._replace(x=part.x.astype(dtype, copy=False))
+        if dtype is None:
+            raise DataError("it has no rows of data.")
+
+    def _part(
+        self, frame: pd.DataFrame, layout: Layout, readers: dict[int, ColumnReader]
+    ) -> TableRows:
+        problems, blocks, names = Problems(), {}, {}
+        by_position = [column for _, column in frame.items()]
+        for at in layout.features:
+            with problems.noted():
+                blocks[at] = readers[at].numbers(by_position[at])
+                if self._complete and (empty := np.isnan(blocks[at]).any(1)).any():
+                    raise readers[at].refusal(by_position[at], empty, "and needs a number")
+        for at in (at for at in (layout.label, layout.group) if at is not None):
+            with problems.noted():
+                names[at] = readers[at].names(by_position[at])
+                indexed(f"column {layout.names[at]!r}", names[at], len(frame))
+        problems.check()
+        origin = None
+        if layout.text in blocks and self._encoder:
+            origin, written = np.hstack(list(blocks.values())), by_position[layout.text]
+            texts = written.astype(object).where(written.notna(), "").map(str).tolist()
+            blocks[layout.text] = self._encoder.embed_texts([text.strip() for text in texts])
+            readers[layout.text].column.width = blocks[layout.text].shape[1]
+        x = np.ascontiguousarray(np.vstack([block.T for block in blocks.values()]).T)
+        y, groups = (None if at is None else names[at] for at in (layout.label, layout.group))
+        return TableRows(x, y, groups, origin, frame.index.to_numpy())
+
+    def _check_unnamed(self, frame: pd.DataFrame, layout: Layout) -> None:
+        """Leading ones that hold no measurements are the rows' names, such as pandas' index."""
+        for count, at in enumerate(layout.unnamed):
+            values, name = frame.iloc[:, at].dropna(), layout.names[at]
+            if len(values) and (at > count or (values.dtype.kind == "f" and (values % 1).any())):
+                raise DataError(
+                    f"column {at + 1} has no name, and holds {str(values.iloc[0])[:40]!r}. Name "
+                    f"it, or leave it out with 'data.drop=[{name}]'."
+                )
+            if len(values):
+                self._monitor.say(f"Column {at + 1} has no name, so it is left out as an index.")
 
 
-def whole_table(source: Path | pd.DataFrame, config: DataConfig) -> TableRows:
-    parts = list(table_batches(source, config, whole=True))
-    y, groups = (_joined([part[i] for part in parts]) for i in (1, 2))
-    columns = parts[0].columns
-    x = np.empty((sum(len(part.x) for part in parts), parts[0].x.shape[1]), np.float32)
-    end = len(x)
-    while parts:  # each part is freed as it is copied
-        part = parts.pop().x
-        x[end - len(part) : end], end = part, end - len(part)
-    return TableRows(x, y, groups, columns)
+def read_table(path: Path, config: DataConfig, monitor: Monitor) -> Dataset:
+    named = config.label or config.group or config.text or config.columns or config.drop
+    if path.suffix.lower() in (".npz", ".npy") and not (named or config.test_path):
+        return read_arrays(path, monitor)
+    reader = TableReader(config, monitor, Pretrained.of(config, monitor))
+    train = reader.whole(path)
+    test = reader.whole(Path(config.test_path).expanduser()) if config.test_path else None
+    with naming(path):
+        return reader.dataset(path.name, train, test)
 
 
-def table_batches(
-    source: Path | pd.DataFrame, config: DataConfig, whole: bool = False
-) -> Iterator[TableRows]:
-    """A few rows at a time. If they will be kept `whole`, they must fit in memory."""
-    layout, frames, rows, decimal = _opened(source, config)
-    width = None
-    for frame in frames:
-        if len(frame):
-            x = layout.x(frame, decimal)
-            if whole:
-                check_size(layout.source, 4 * rows * x.shape[1])
-            if x.shape[1] != (width := width or x.shape[1]):
-                raise DataError(f"{layout.source}: its lists differ in length.")
-            y, groups = (layout.values(frame, at) for at in (layout.label, layout.group))
-            yield TableRows(x, y, groups, layout.columns)
-    if width is None:
-        raise DataError(f"{layout.source} has no rows of data.")
+def _has_words(sample: list[list[str]], at: int) -> bool:
+    """Such a column stays text, so that a later 007 is not taken for 7."""
+    return any(row[at][:1].isalpha() for row in sample if at < len(row))
 
 
-def _opened(
-    source: Path | pd.DataFrame, config: DataConfig
-) -> tuple[Layout, Iterator[pd.DataFrame], int, str]:
-    """The layout, the frames, about how many rows they have, and their decimal mark."""
-    name = "the frame"
-    if isinstance(source, Path):
-        name, suffix = str(source), source.suffix.lower()
-        if not source.is_file():
-            hint = " For a folder of images, use data=images." if source.is_dir() else ""
-            raise DataError(f"there is no file {source}.{hint}")
-        if suffix in (".parquet", ".pq"):
-            return _parquet(source, config)
-        if suffix not in (".npz", ".npy"):
-            expected = [n for n in (config.label, config.group) if n] or config.columns
-            file = Delimited.open(source, expected)
-            layout = Layout.of(name, file.names, config)
-            decimal = file.decimal(layout.features)
-            text = [at for at in (layout.label, layout.group) if at is not None]
-            return layout, file.frames(text, decimal), file.rows, decimal
-        source = _arrays_as_frame(source)
-    frame, step = source, max(1, _VALUES_AT_ONCE // max(1, source.shape[1]))
-    frames = (frame.iloc[start : start + step] for start in range(0, len(frame), step))
-    return Layout.of(name, names_of(frame), config), frames, len(frame), "."
-
-
-def _parquet(path: Path, config: DataConfig) -> tuple[Layout, Iterator[pd.DataFrame], int, str]:
-    from pyarrow import ArrowException, parquet  # slow to import
-
-    damaged = DataError(f"{path} is truncated, or is not a Parquet file.")
-    try:
-        file = parquet.ParquetFile(path)
-    except (ArrowException, OSError) as error:
-        raise damaged from error
-
-    def frames() -> Iterator[pd.DataFrame]:
-        row = 0
-        try:
-            for batch in file.iter_batches(min(8192, max(1, _VALUES_AT_ONCE // len(names)))):
-                frame = batch.to_pandas(ignore_metadata=True)
-                frame.index, row = range(row, row + len(frame)), row + len(frame)
-                yield frame
-        except (ArrowException, OSError) as error:
-            raise damaged from error
-
-    names = [name.strip() for name in file.schema_arrow.names]
-    return Layout.of(str(path), names, config), frames(), file.metadata.num_rows, "."
-
-
-def _arrays_as_frame(path: Path) -> pd.DataFrame:
-    """Each array is a column, and one of several dimensions has a list in each cell."""
-    arrays = load_numpy(path)
-    if len({array.shape[:1] for array in arrays.values()} | {()}) != 2 or not all(
-        array.ndim for array in arrays.values()
-    ):
-        raise DataError(f"{path}: its arrays differ in length, so it is no table. Try data=arrays.")
-    return pd.DataFrame(
-        {key: list(a.reshape(len(a), -1)) if a.ndim > 1 else a for key, a in arrays.items()}
+def _decimal_mark(table: Table, layout: Layout) -> str:
+    features = [at for at in layout.features if at not in (layout.text, *layout.categories)]
+    mark, doubt = cells.decimal_mark(
+        [row[at] for row in table.sample if at < len(row)] for at in features[:_SAMPLED_COLUMNS]
     )
+    if doubt:
+        raise DataError(
+            f"it has numbers such as {doubt}, whose mark may be for thousands or decimals. Save it "
+            "with decimal points and no thousands separators."
+        )
+    return mark
 
 
-def _joined(parts: list[Any]) -> np.ndarray | None:
+def _joined(parts: Sequence[Any]) -> np.ndarray | None:
     """Labels or groups, as whole numbers if that is what their text spells."""
     if parts[0] is None:
         return None
     values = np.concatenate(parts)
-    if values.dtype.kind != "U":
+    if values.dtype.kind != "O":
         return values
-    texts, inverse = np.unique(values, return_inverse=True)
-    matches = [_WHOLE.fullmatch(text) for text in texts.tolist()]
+    index, texts = pd.factorize(values)
+    matches = [_WHOLE.fullmatch(str(text)) for text in texts]
     whole = [int(match[1]) for match in matches if match]
-    return np.array(whole)[inverse] if len(whole) == len(texts) else values
+    return np.array(whole)[index] if len(whole) == len(texts) else values

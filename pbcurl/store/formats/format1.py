@@ -12,7 +12,9 @@ from pbcurl.config import DataProfile
 Json = dict[str, Any]
 # Today's word for what a word of its commands meant.
 PRESETS = {"experiment=paper_cifar100": "experiment=paper_cifar100_long"}
-_LATER_PRIOR = {"zero_mean": False, "positives": None}  # settings that it lacked, as it behaved
+# The settings that it lacked, as it behaved.
+_LATER_PRIOR = {"zero_mean": False, "positives": None}
+_LATER_DATA: Json = {"categories": [], "text": None, "encoder": None, "folders": [], "axes": "keep"}
 _NOTE_IDS = {  # of the notes that code must recognise, by how they began
     "This run was not picked from its sweep": "unpaid-choice",
     "It is the best of ": "paid-choice",
@@ -62,6 +64,7 @@ def defaults(given: Mapping[str, Any], data: DataProfile) -> Json:
     found |= {f"{s}.steps": None for s in ("prior", "posterior") if given.get(f"{s}.epochs")}
     found |= {"data.test_order": _test_order(given.get("data.test_share")), "claims": ()}
     found |= {f"prior.{key}": value for key, value in _LATER_PRIOR.items()}
+    found |= {f"data.{key}": value for key, value in _LATER_DATA.items()}
     return {key: tuple(value) if isinstance(value, list) else value for key, value in found.items()}
 
 
@@ -85,7 +88,8 @@ def _test_order(test_share: float | None) -> str:
 
 def _config(content: Json) -> Json:
     order = _test_order(content["data"]["test_share"])
-    data, prior = content["data"] | {"test_order": order}, content["prior"] | _LATER_PRIOR
+    data = content["data"] | _LATER_DATA | {"test_order": order}
+    prior = content["prior"] | _LATER_PRIOR
     return content | {"data": data, "prior": prior, "claims": []}
 
 

@@ -1,4 +1,4 @@
-"""Decoded data sets, kept in the user's cache so that an archive is parsed once."""
+"""Arrays that are slow to make, kept in the user's cache: decoded data sets, and embeddings."""
 
 import contextlib
 import hashlib
@@ -19,14 +19,19 @@ def decoded(name: str, source: Path, decode: Callable[[Path], Arrays]) -> Arrays
     """`decode(source)`, from the cache if the source's files are as they were."""
     files = sorted(source.rglob("*")) if source.is_dir() else [source]
     stamps = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
-    key = hashlib.sha256(repr(stamps).encode()).hexdigest()[:16]
-    path = cache_folder() / "decoded" / f"{name}-{_FORMAT}-{key}.npz"
+    return cached("decoded", repr(stamps), lambda: decode(source), f"{name}-")
+
+
+def cached(folder: str, key: str, make: Callable[[], Arrays], prefix: str = "") -> Arrays:
+    """`make()`, or what it gave the last time for this key."""
+    digest = hashlib.sha256(key.encode()).hexdigest()[:32]
+    path = cache_folder() / folder / f"{prefix}{_FORMAT}-{digest}.npz"
     with (
         contextlib.suppress(OSError, ValueError, EOFError, zipfile.BadZipFile),
         open(path, "rb") as file,
     ):
         return dict(np.load(file))
-    arrays = decode(source)
+    arrays = make()
     with contextlib.suppress(OSError):  # a full or read-only cache only costs time
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:

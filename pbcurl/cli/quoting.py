@@ -1,0 +1,43 @@
+"""Letting a path or a column's name hold what Hydra's grammar reserves, such as accents."""
+
+import os
+import re
+
+from pbcurl.config import default_settings
+from pbcurl.store.ownership import PATHS
+
+_PLACES = (*PATHS, "data.encoder")
+TEXTS = (*_PLACES, "data.label", "data.group", "data.text")
+_LISTS = ("data.columns", "data.drop", "data.categories")
+_RESOLVERS = ("now:", "oc.", "hydra:")
+
+
+def quoted(argument: str, sweep: bool) -> str:
+    """An argument that the user has quoted already is left as it is."""
+    key, equals, value = argument.partition("=")
+    if not equals or value == "null" or value.startswith(("'", '"', "['", '["')):
+        return argument
+    if key in TEXTS:
+        values = value.split(",") if sweep and key != "out" else [value]
+        return f"{key}=" + ",".join(_text(key, text) for text in values)
+    if key not in _LISTS or re.search(r"\\|,\s*['\"]", value):
+        return argument
+    if not (value.startswith("[") and value.endswith("]")):
+        return argument if "," in value else f"{key}={_text(key, value)}"
+    lists = re.split(r"\],\s*\[", value[1:-1]) if sweep else [value[1:-1]]
+    items = ([_text(key, n.strip()) for n in names.split(",") if n.strip()] for names in lists)
+    return f"{key}=" + ",".join(f"[{','.join(names)}]" for names in items)
+
+
+def _text(key: str, text: str) -> str:
+    text = os.path.expanduser(text) if key in _PLACES else text
+    if not (key in _PLACES and _interpolates(key, text)):
+        text = re.sub(r"(\\*)\$\{", lambda match: match[1] * 2 + "\\${", text)
+    return "'" + re.sub(r"(\\*)('|$)", lambda m: m[1] * 2 + (m[2] and "\\'"), text) + "'"
+
+
+def _interpolates(key: str, path: str) -> bool:
+    """Whether each ${…} names a setting or a resolver, as in out=runs/${seed}, and no file."""
+    names, settings = re.findall(r"\$\{([^}]*)\}?", path), default_settings().keys() - {key}
+    known = all(name in settings or name.startswith(_RESOLVERS) for name in names)
+    return known and not os.path.exists(path)

@@ -1,0 +1,145 @@
+"""From the numbers that a reader gives to the float32 features that a network takes.
+
+A reader gives one number for each cell (see `cells`), or several for a list or a text. All that is
+learned here comes from the prior split: fill values, levels, and offsets.
+"""
+
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pbcurl.data.cells import Kind, code, kind_of
+from pbcurl.data.rows import Rows, batches
+from pbcurl.errors import DataError
+
+MOST_LEVELS = 100  # of one column. Rarer ones, and new ones, have no feature
+_FEWEST_ROWS = 2  # of a level
+_NARROW = 1e-4  # a deviation below this share of the mean would be blurred by float32
+_CYCLES = (86_400, 7 * 86_400, 31_556_952)  # a day, a week and a year, in seconds
+
+
+@dataclass
+class Column:
+    """How a reader takes one column. What is None, it settles from the first cells that tell."""
+
+    name: str
+    kind: Kind | None = None
+    width: int | None = None  # the numbers in a cell
+    day_first: bool | None = None
+
+
+@dataclass(frozen=True)
+class Schema:
+    """A table's columns of features."""
+
+    columns: tuple[Column, ...]
+    levels: Mapping[float, str]  # the name behind each category's code
+    forced: frozenset[str] = frozenset()  # the columns that the user called categories
+
+
+@dataclass(frozen=True)
+class Coding:
+    """A slot is a position in the reader's rows. The features come in the order of these fields."""
+
+    columns: tuple[Column, ...]  # none for an array
+    slots: int
+    kept: list[int]  # the slots of numbers and dates
+    fill: list[float]  # for an empty cell in each of those: the prior split's mean
+    offset: list[float]  # subtracted from each, before it is rounded to float32
+    flagged: list[int]  # slots that also get a feature for being empty
+    dates: list[int]  # slots that also get their time of day, of the week and of the year
+    levels: list[tuple[int, list[str]]]  # a feature for each of these levels of each of these slots
+
+    @classmethod
+    def fit(cls, x: Rows, schema: Schema | None, centre: bool) -> "Coding":
+        """`x` is the prior split. Without `centre`, there are no offsets."""
+        schema = schema or Schema((), {})
+        columns = schema.columns
+        owners = [column for column in columns for _ in range(column.width or 1)]
+        kinds = np.array([column.kind for column in owners] or ["number"] * x.shape[1], object)
+        counts = {slot: Counter[str]() for slot in np.flatnonzero(kinds == "category").tolist()}
+        mean, deviation, filled = _moments(x)
+        for batch in batches(x) if counts else ():
+            for slot, counter in counts.items():
+                codes, found = np.unique(batch[:, slot], return_counts=True)
+                for value, count in zip(codes.tolist(), found.tolist(), strict=True):
+                    counter[schema.levels.get(value, "")] += count
+        for slot, counter in counts.items():
+            if owners[slot].name not in schema.forced:
+                _check_is_category(owners[slot].name, counter)
+        usable = (kinds != "category") & (filled > 0)
+        far = centre & (deviation > 0) & (deviation < _NARROW * np.abs(mean))
+        return cls(
+            columns,
+            x.shape[1],
+            np.flatnonzero(usable).tolist(),
+            mean[usable].tolist(),
+            np.where(far, mean, 0)[usable].tolist(),
+            np.flatnonzero(usable & (filled < len(x))).tolist(),
+            np.flatnonzero(usable & (kinds == "date")).tolist(),
+            [(slot, _commonest(found)) for slot, found in counts.items() if any(found)],
+        )
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        kept, fill, offset = self._arrays
+        values = x if len(kept) == x.shape[1] else x[:, kept]
+        if (empty := np.isnan(values)).any():
+            values = np.where(empty, fill, values)
+        parts = [values - offset if offset.any() else values, np.isnan(x[:, self.flagged])]
+        times = values[:, np.searchsorted(kept, self.dates)].astype(np.float64)
+        for cycle in _CYCLES:
+            angle = 2 * np.pi / cycle * (times % cycle)
+            parts += np.sin(angle), np.cos(angle)
+        for slot, names in self.levels:  # an empty cell is the level ""
+            codes = np.nan_to_num([code(name) for name in names])
+            parts.append(np.nan_to_num(x[:, slot, None]) == codes[None])
+        return np.concatenate(parts, axis=1, dtype=np.float32)
+
+    @cached_property
+    def _arrays(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        return np.array(self.kept, np.int64), np.array(self.fill), np.array(self.offset)
+
+    def to_json(self) -> dict[str, Any]:
+        """The columns are stored as one list for each field, since there may be many."""
+        by_field = {f.name: [getattr(c, f.name) for c in self.columns] for f in fields(Column)}
+        return asdict(self) | {"columns": by_field}
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Coding":
+        by_field = (stored["columns"][field.name] for field in fields(Column))
+        columns = tuple(Column(*values) for values in zip(*by_field, strict=True))
+        return cls(**{**stored, "columns": columns})
+
+
+def _moments(x: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Of each slot's filled cells: their mean, their deviation and their number."""
+    total, squares, filled = np.zeros((3, x.shape[1]))
+    origin = np.full(x.shape[1], np.nan)  # sums are taken about a value of the slot's own
+    for batch in batches(x):
+        origin = np.where(np.isnan(origin), np.fmax.reduce(batch), origin)
+        apart = batch - origin
+        apart[empty := np.isnan(apart)] = 0
+        total += apart.sum(0)
+        squares += np.einsum("ij,ij->j", apart, apart)
+        filled += len(batch) - empty.sum(0)
+    shift, second = np.array([total, squares]) / np.maximum(filled, 1)
+    return origin + shift, np.sqrt(np.maximum(second - shift**2, 0)), filled
+
+
+def _commonest(counts: Counter[str]) -> list[str]:
+    ranked = sorted(counts, key=lambda name: (-counts[name], name))[:MOST_LEVELS]
+    return [name for name in ranked if counts[name] >= _FEWEST_ROWS]
+
+
+def _check_is_category(name: str, counts: Counter[str]) -> None:
+    """The reader judged by cells of both splits, so the prior split alone must bear it out."""
+    if (kind := kind_of(pd.Series(counts))) in ("number", "date"):
+        raise DataError(
+            f"column {name!r} mixes {kind}s and other text about evenly. Mend it, or name it in "
+            "data.categories or data.drop."
+        )

@@ -1,0 +1,106 @@
+"""A user's labels or groups, as one index for each row."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pbcurl.errors import DataError, first_few
+
+_LONGEST = 1000  # characters in a label or a group's name
+
+
+class Indexed(NamedTuple):
+    values: np.ndarray  # the distinct ones, sorted: whole numbers or text
+    places: np.ndarray  # each row's, among them
+    given: tuple[Any, ...] | None  # as the user gave them, if that was not as text
+
+
+def indexed(name: str, given: Any, rows: int) -> Indexed:
+    """`name` is what the messages call them."""
+    column = _one_for_each_row(name, given, rows)
+    column = column.astype(column.dtype.newbyteorder("="), copy=False)
+    if column.dtype.kind == "O":
+        column = pd.Series(column).infer_objects().to_numpy()
+    try:
+        index, distinct = pd.factorize(column)
+    except TypeError as error:
+        raise DataError(f"{name} has a list for some rows. Give each row one value.") from error
+    originals = distinct.tolist()
+    texts = [v.decode(errors="replace") if isinstance(v, bytes) else v for v in originals]
+    if distinct.dtype.kind in "iu":
+        values, empty = distinct, np.zeros(len(distinct), bool)
+    elif distinct.dtype.kind == "f":
+        empty = ~np.isfinite(distinct)
+        whole = (distinct == np.round(distinct)).all() and (abs(distinct) < 2**63).all()
+        values = distinct.astype(np.int64 if whole else str)
+    else:
+        texts = [str(text) for text in (distinct if distinct.dtype.kind in "mM" else texts)]
+        empty = np.array([not text.strip() for text in texts], bool)
+        values = np.array(_spelt_alike(name, texts))
+    if (missing := np.append(empty, True)[index]).any():  # pandas gives NaN the index -1
+        raise DataError(f"{name} has no value at row {missing.argmax()} (counted from 0).")
+    values, first, place = np.unique(values, return_index=True, return_inverse=True)
+    as_given = tuple(originals[at] for at in first)
+    plain = all(type(value) in (bool, int, float) for value in as_given)
+    return Indexed(values, place[index], as_given if plain else None)
+
+
+def classes(name: str, y: Any, rows: int) -> Indexed:
+    found = indexed(name, y, rows)
+    if len(found.values) == 1:
+        raise DataError(
+            f"{name} has only the class {str(found.values[0])!r}, and at least 2 are needed. To "
+            "train without labels, leave it out."
+        )
+    if len(found.values) == rows:
+        raise DataError(
+            f"all {rows:,} labels in {name} are distinct ({first_few(found.values, 3)}), and each "
+            "class needs at least 2 examples. Give classes, not identifiers or measurements."
+        )
+    return found
+
+
+def same_value(text: str) -> str:
+    """One form for texts that a reader cannot tell apart, or that are one whole number."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", text))
+
+
+def _one_for_each_row(name: str, given: Any, rows: int) -> np.ndarray:
+    if isinstance(given, list | tuple):  # NumPy would turn a NaN among texts into the text "nan"
+        given = np.array([v.item() if getattr(v, "ndim", 1) == 0 else v for v in given], object)
+    values = np.asarray(given)
+    if values.shape in ((rows,), (rows, 1)):
+        return values.reshape(rows)
+    if values.ndim != 2 or len(values) != rows:
+        raise DataError(
+            f"{name} has shape {values.shape}, but needs one value for each of {rows} rows."
+        )
+    if values.dtype.kind in "biufO" and ((ones := values == 1) | (values == 0)).all():
+        if not (several := ones.sum(1) != 1).any():
+            return ones.argmax(1)
+        cause = f"row {several.argmax()} (counted from 0) marks {ones[several.argmax()].sum()}"
+        raise DataError(f"{name} is not one-hot: {cause} classes. Give each row one value.")
+    raise DataError(f"{name} has {values.shape[1]} values for each row. Give each row one value.")
+
+
+def _spelt_alike(name: str, texts: list[str]) -> list[str]:
+    """Two forms of one value become one. A value that has one form keeps it."""
+    if len(longest := max(texts, key=len, default="")) > _LONGEST:
+        raise DataError(
+            f"{name} has {longest[:40]!r}…, which is past the limit of {_LONGEST:,} characters."
+        )
+    forms, spellings = defaultdict(set), defaultdict(list)
+    for text in texts:
+        forms[same_value(text)].add(text)
+    for text in sorted(forms):
+        spellings[" ".join(text.split()).casefold()].append(text)
+    if clash := next((found for found in spellings.values() if len(found) > 1), None):
+        raise DataError(
+            f"{name} has {first_few(map(repr, clash))}, which differ only by spaces or case. "
+            "Spell them alike, or rename one."
+        )
+    return [same if len(forms[same := same_value(text)]) > 1 else text for text in texts]

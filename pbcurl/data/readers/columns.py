@@ -1,0 +1,145 @@
+"""One column of a table as numbers, a few rows at a time. A bad cell is refused by its row."""
+
+import re
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from pbcurl.data import cells as meaning
+from pbcurl.data.coding import Column
+from pbcurl.errors import DataError
+
+_LARGEST = np.finfo(np.float32).max
+_FEW_LEVELS = 20  # with more, and most of them once, a column is no category
+_LIST = r"\[.*\]|\([^,]*, .*\)|\{[-+\d.,eE ]*\}"
+# UTF-8's bytes for one character, as Latin-1 shows them.
+_TWICE_ENCODED = re.compile("[ÂÃÅÐÑâ][\xa0-\xbf€‚ƒ„…†‡ˆ‰Š‹ŒŽ‘’“”•–—˜™š›œžŸ]")
+
+
+class ColumnReader:
+    """It settles what `column` leaves open, and notes each category's name in `levels`."""
+
+    def __init__(self, column: Column, levels: dict[float, str], decimal: str, unicode: bool):
+        self.column, self._levels, self._decimal, self._unicode = column, levels, decimal, unicode
+
+    def numbers(self, cells: pd.Series) -> np.ndarray:
+        """(rows, numbers in a cell), with NaN for an empty cell. A text gives only its code."""
+        column, block = self.column, None
+        if cells.dtype.kind == "m":
+            cells = cells.dt.total_seconds()
+        if column.kind in (None, "number"):
+            block = self._plain(cells) if cells.dtype.kind in "biuf" else self._lists(cells)
+        if block is None:
+            block = self._from_text(cells)[:, None]
+        elif not np.isnan(block).all():
+            column.kind = "number"
+        if (huge := (np.abs(block) > _LARGEST).any(1)).any():
+            raise self.refusal(cells, huge, "which is not a finite number. Mend it")
+        if column.kind != "text" and block.shape[1] != (column.width or block.shape[1]):
+            if not np.isnan(block).all():
+                raise self.refusal(cells, cells.notna(), f"and not {column.width} numbers. Mend it")
+            block = np.full((len(block), column.width or 1), np.nan, block.dtype)
+        column.width = column.width or block.shape[1]
+        return block
+
+    def names(self, cells: pd.Series) -> np.ndarray:
+        """Labels or groups: numbers if that is their type, and else text."""
+        if cells.dtype.kind in "biuf" and not cells.hasnans:
+            return cells.to_numpy()
+        if isinstance(cells.iloc[0], list | np.ndarray):
+            raise self.refusal(cells, [True], "which is a list. Give each row one value")
+        text = cells.astype(object).where(cells.notna(), "").map(str).astype(object).str.strip()
+        if (missing := text.isin(meaning.MISSING)).any():
+            advice = "has no value. Fill it in, or drop the row. A class named NA needs a new name"
+            raise self._at(cells, missing, advice)
+        self._check_encoding(cells, text)
+        return text.to_numpy(object)
+
+    def refusal(self, cells: pd.Series, bad: Any, text: str) -> DataError:
+        return self._at(cells, bad, f"has {str(cells.iloc[np.argmax(bad)])[:40]!r}, {text}")
+
+    def _at(self, cells: pd.Series, bad: Any, text: str) -> DataError:
+        more = f" Other rows do too: {np.sum(bad) - 1:,}." if np.sum(bad) > 1 else ""
+        row = cells.index[np.argmax(bad)]
+        return DataError(f"row {row}, column {self.column.name!r} {text}.{more}")
+
+    def _plain(self, cells: pd.Series) -> np.ndarray:
+        dtype = np.float32 if cells.dtype == np.float32 else np.float64
+        return cells.to_numpy(dtype, na_value=np.nan)[:, None]
+
+    def _lists(self, cells: pd.Series) -> np.ndarray | None:
+        """If each cell is a list of numbers, or the text of one."""
+        start = next((cell for cell in cells.dropna() if not meaning.is_blank(cell)), None)
+        written = isinstance(start, str) and re.fullmatch(_LIST, start.strip(), re.DOTALL)
+        if not written and not isinstance(start, np.ndarray | list | tuple):
+            return None
+        filled = cells.notna().to_numpy() & ~cells.map(meaning.is_blank).to_numpy(bool)
+        lists = list(cells[filled])
+        if written:
+            lists = [_items(str(cell).strip()) for cell in lists]
+        try:
+            float(lists[0][0])
+        except (IndexError, TypeError, ValueError):  # a list of something else is a category
+            return None
+        width = self.column.width or len(lists[0])
+        single = getattr(start, "dtype", None) == np.float32
+        block = np.full((len(cells), width), np.nan, np.float32 if single else np.float64)
+        for row, values in zip(np.flatnonzero(filled), lists, strict=True):
+            try:
+                block[row] = np.asarray(values, block.dtype).reshape(width)
+            except (ValueError, TypeError):
+                cause = (
+                    "NumPy cut it short with ..." if "..." in str(cells.iloc[row]) else "Mend it"
+                )
+                text = f"which is not a list of {width} numbers. {cause}"
+                raise self.refusal(cells, np.arange(len(cells)) == row, text) from None
+        return block
+
+    def _from_text(self, cells: pd.Series) -> np.ndarray:
+        """Each distinct text is worked out once."""
+        column, text = self.column, meaning.texts_of(cells)
+        index, found = pd.factorize(text)
+        distinct = pd.Series(found, dtype=object)
+        if column.kind is None:
+            column.kind = meaning.kind_of(counts := text.value_counts())
+            if column.kind == "category":
+                self._check_levels(counts[counts.index != ""])
+        if column.kind in ("category", "text"):
+            self._check_encoding(cells, text)
+            names = list(distinct if column.kind == "text" else distinct.map(meaning.level))
+            codes = [meaning.code(name) for name in names]
+            if column.kind == "category":
+                self._levels.update(zip(codes, names, strict=True))
+            return np.array(codes)[index]
+        advice = "Mend it, or name the column in data.drop or data.categories"
+        if column.kind == "date":
+            if column.day_first is None:
+                column.day_first = meaning.day_first(distinct)
+            values = meaning.seconds(distinct, column.day_first)[index]
+            fault = "which is no date, or has its order, century or zone in doubt. Write 2024-12-31"
+        else:
+            values = meaning.numbers(distinct, self._decimal)[index]
+            fault = f"which is not a finite number. {advice}"
+        if (bad := np.isnan(values) & (text != "").to_numpy()).any():
+            raise self.refusal(cells, bad, fault)
+        return values
+
+    def _check_levels(self, counts: pd.Series) -> None:
+        if len(counts) > max(_FEW_LEVELS, counts.sum() / 2):
+            name, example = self.column.name, counts.index[0][:40]
+            raise DataError(
+                f"column {name!r} holds identifiers or free text, such as {example!r}: it has "
+                f"{len(counts):,} values in {counts.sum():,} rows. Leave it out with "
+                f"data.drop=[{name}], or embed it with data.text={name}. If it marks related "
+                f"rows, set data.group={name}."
+            )
+
+    def _check_encoding(self, cells: pd.Series, text: pd.Series) -> None:
+        if not self._unicode and (mixed := text.str.contains(_TWICE_ENCODED)).any():
+            raise self.refusal(cells, mixed, "so the file mixes encodings. Save it as UTF-8")
+
+
+def _items(text: str) -> list[str]:
+    is_list = re.fullmatch(_LIST, text, re.DOTALL)
+    return text[1:-1].replace(",", " ").split() if is_list else []

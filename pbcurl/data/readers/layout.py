@@ -1,0 +1,78 @@
+"""Which of a table's columns are its features, its label and its group."""
+
+import difflib
+import fnmatch
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pbcurl.errors import DataError, Problems, first_few
+from pbcurl.settings import DataConfig
+
+_UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
+_INDEX = re.compile(r"__index_level_\d+__")  # pandas' own, in a Parquet file
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Columns are known by their position."""
+
+    names: list[str]
+    features: list[int]
+    label: int | None
+    group: int | None
+    text: int | None
+    categories: list[int]  # the features that the user called so
+    unnamed: list[int]  # left out for having no name
+
+    @classmethod
+    def of(cls, names: Sequence[str], config: DataConfig) -> "Layout":
+        """With no `config.columns`, the features are all the named columns that are left."""
+        names = [name or f"Unnamed: {at}" for at, name in enumerate(names)]
+        places, problems = {name: [at] for at, name in enumerate(names)}, Problems()
+
+        def find(wanted: Sequence[str | None], patterns: bool) -> list[int]:
+            found = []
+            for name in filter(None, wanted):
+                with problems.noted():
+                    found += places.get(name) or _find(names, name, patterns)
+            return found
+
+        label, group, text = (
+            next(iter(find([name], False)), None)
+            for name in (config.label, config.group, config.text)
+        )
+        chosen, dropped, categories = (
+            find(wanted, True) for wanted in (config.columns, config.drop, config.categories)
+        )
+        problems.check()
+        if len(named := [at for at in (label, group, text) if at is not None]) > len(set(named)):
+            raise DataError("data.label, data.group and data.text must name different columns.")
+        others, unnamed = {label, group, *dropped}, []
+        if not chosen:
+            left = [at for at, name in enumerate(names) if not _INDEX.fullmatch(name)]
+            unnamed = [at for at in left if _UNNAMED.fullmatch(names[at]) and at not in others]
+            chosen = sorted({*left} - {*unnamed})
+        features = [at for at in dict.fromkeys([*chosen, text]) if at is not None]
+        features = [at for at in features if at not in others]
+        if not features:
+            raise DataError(f"it has no column of features left, among {first_few(names)}.")
+        counts, used = Counter(names), {*features, label, group}
+        if twice := {name for at, name in enumerate(names) if at in used and counts[name] > 1}:
+            raise DataError(f"it has several columns named {first_few(twice)}. Rename them.")
+        return cls(names, features, label, group, text, categories, unnamed)
+
+
+def _find(names: Sequence[str], name: str, patterns: bool) -> list[int]:
+    """By its name in another case; failing that, as a pattern such as emb_*."""
+    found = [at for at, header in enumerate(names) if header.casefold() == name.casefold()]
+    if patterns:
+        found = found or [
+            at for at, header in enumerate(names) if fnmatch.fnmatchcase(header, name)
+        ]
+    if not found:
+        close = difflib.get_close_matches(name, names[:5000], n=1)
+        hint = f"Did you mean {close[0]!r}? " if close else ""
+        raise DataError(f"it has no column {name!r}. {hint}It has {first_few(names, 8)}.")
+    return found
