@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import jax
+import psutil
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
@@ -67,11 +68,16 @@ def command(*words: str) -> dict[str, float]:
         began = time.perf_counter()
         environment = os.environ | {"PBCURL_CACHE": cache}
         with subprocess.Popen([sys.executable, "-m", "pbcurl", *words], env=environment) as process:
-            _, status, usage = os.wait4(process.pid, 0)
+            own, watched = 0, psutil.Process(process.pid)
+            while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+                memory = watched.memory_info()  # its resident pages include those of mapped files
+                own = max(own, memory.rss - getattr(memory, "shared", 0))
+                time.sleep(0.02)
+            _, status, usage = ended
         seconds = time.perf_counter() - began
     if status:
         raise SystemExit(f"pbcurl {shlex.join(words)} failed")
-    return {"seconds": round(seconds, 2), "peak_gb": peak_gb(usage)}
+    return {"seconds": round(seconds, 2), "peak_gb": peak_gb(usage), "own_gb": round(own / 1e9, 2)}
 
 
 def peak_gb(usage: Any) -> float:

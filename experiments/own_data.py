@@ -1,15 +1,20 @@
 """What a user with data of their own can expect, at the default settings.
 
     python -m experiments.own_data embeddings DATA_ROOT RESNET18.safetensors
+    python -m experiments.own_data text TRAIN.csv TEST.csv
     python -m experiments.own_data unlabelled DATA_ROOT
+    python -m experiments.own_data mapped
     python -m experiments.own_data large
 
-`embeddings` takes CIFAR-100's first ten classes through an ImageNet ResNet-18, such as
-timm/resnet18.a1_in1k. The defaults for tables were not tuned on those classes.
+`embeddings` takes CIFAR-100's first twenty classes through an ImageNet ResNet-18, such as
+timm/resnet18.a1_in1k, and trains on ten. The adapter's defaults were tuned on classes 50 to 69.
+`text` takes Banking77, with the columns text and category. The defaults were tuned on its prior
+split.
 """
 
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +23,7 @@ import pyarrow as pa
 from pyarrow import csv
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import StandardScaler, normalize
 
 import pbcurl
 from experiments import resnet
@@ -36,22 +41,42 @@ def _figures(folder: Path, *words: str) -> dict:
     return cost | {"machine": machine(), "claims": claim_figures(run.certificate)} | run.metrics
 
 
+def _new_classes(z: np.ndarray, y: np.ndarray) -> dict:
+    """How well embeddings serve classes that training never saw."""
+    z, rng, classes = normalize(z), np.random.default_rng(0), np.unique(y)
+    scores, errors = z @ z.T - 9 * np.eye(len(z)), []
+    for _ in range(100):
+        shots = np.array([rng.choice(np.flatnonzero(y == c), 5, replace=False) for c in classes])
+        wrong = classes[(z @ z[shots].mean(1).T).argmax(1)] != y
+        errors.append(np.delete(wrong, shots.ravel()).mean())
+    nearest = (y[scores.argmax(1)] == y).mean()
+    return {"nearest-neighbour accuracy": float(nearest), "five-shot error": float(np.mean(errors))}
+
+
 def embeddings(root: str, weights: str) -> None:
-    cifar, parts, record = read_cifar100(root), [], {}
+    cifar, parts = read_cifar100(root), []
+    new = (cifar.test.y >= 10) & (cifar.test.y < 20)
+    x_new, y_new = resnet.features(weights, cifar.test.x[new]), cifar.test.y[new]
+    record: dict = {"new classes": _new_classes(x_new, y_new)}
     with tempfile.TemporaryDirectory() as folder:
         for name, part in ("train", cifar.train), ("test", cifar.test):
             parts += resnet.features(weights, part.x[part.y < 10]), part.y[part.y < 10]
-            pd.DataFrame(parts[-2]).assign(label=parts[-1]).to_csv(f"{folder}/{name}.csv")
+            pd.DataFrame(parts[-2]).assign(label=parts[-1]).to_parquet(f"{folder}/{name}.parquet")
         record["linear probe"] = _error(
             LogisticRegressionCV(Cs=np.logspace(-3, 0, 4), cv=3), *parts
         )
         words = ["data=table", "data.label=label"]
-        words += [f"data.path={folder}/train.csv", f"data.test_path={folder}/test.csv"]
-        record["defaults"] = _figures(Path(folder, "a"), *words)
-        record["as they are"] = _figures(
-            Path(folder, "b"), *words, "method=holdout", "model=identity"
-        )
+        words += [f"data.path={folder}/train.parquet", f"data.test_path={folder}/test.parquet"]
+        for name, more in ("defaults", []), ("model=mlp", ["model=mlp"]):
+            record[name] = _figures(out := Path(folder, name[:5]), *words, *more)
+            record[name]["new classes"] = _new_classes(pbcurl.load(out).embed(x_new), y_new)
     save("own_data", {"embeddings": record})
+
+
+def text(train: str, test: str) -> None:
+    words = ["data=table", f"data.path={train}", f"data.test_path={test}"]
+    words += "data.label=category", "data.text=text"
+    save("own_data", {"text": _figures(fresh_path("text"), *words)})
 
 
 def unlabelled(root: str) -> None:
@@ -63,20 +88,39 @@ def unlabelled(root: str) -> None:
     save("own_data", {"unlabelled": record})
 
 
-def large() -> None:
-    for rows in 100_000, 1_000_000:
-        rng = np.random.default_rng(0)
-        centres = 0.2 * rng.standard_normal((20, 512))
-        with tempfile.TemporaryDirectory() as folder:
-            with open(path := Path(folder, "table.csv"), "wb") as file:
-                for start in range(0, rows, 20_000):
-                    y = rng.integers(20, size=20_000)
-                    x = np.round(centres[y] + rng.standard_normal((len(y), 512)), 5)
-                    frame = pd.DataFrame(x).add_prefix("x").assign(label=y)
-                    csv.write_csv(pa.table(frame), file, csv.WriteOptions(include_header=not start))
-            words = "data=table", f"data.path={path}", "data.label=label"
-            save("own_data", {f"{rows} rows": _figures(Path(folder, "run"), *words)})
+def _made_up(rows: int) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+    """Rows of 512 floats in 20 classes, 20,000 at a time."""
+    rng = np.random.default_rng(0)
+    centres = 0.2 * rng.standard_normal((20, 512), np.float32)
+    for _ in range(0, rows, 20_000):
+        y = rng.integers(20, size=20_000)
+        yield centres[y] + rng.standard_normal((len(y), 512), np.float32), y
+
+
+def mapped(rows: int = 4_000_000) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        (data := Path(folder, "data")).mkdir()
+        x, labels = np.lib.format.open_memmap(data / "x.npy", "w+", np.float32, (rows, 512)), []
+        for batch, y in _made_up(rows):
+            x[len(labels) * len(y) :][: len(y)] = batch
+            labels.append(y)
+        x.flush()
+        np.save(data / "y.npy", np.concatenate(labels))
+        record = _figures(Path(folder, "run"), "data=arrays", f"data.path={data}")
+    save("own_data", {f"{rows} mapped rows": record})
+
+
+def large(rows: int = 1_000_000) -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        with open(path := Path(folder, "table.csv"), "wb") as file:
+            for x, y in _made_up(rows):
+                frame = pd.DataFrame(np.float64(x).round(5)).add_prefix("x").assign(label=y)
+                header = csv.WriteOptions(include_header=not file.tell())
+                csv.write_csv(pa.table(frame), file, header)
+        words = "data=table", f"data.path={path}", "data.label=label"
+        save("own_data", {f"{rows} rows": _figures(Path(folder, "run"), *words)})
 
 
 if __name__ == "__main__":
-    {"embeddings": embeddings, "unlabelled": unlabelled, "large": large}[sys.argv[1]](*sys.argv[2:])
+    studies = embeddings, text, unlabelled, mapped, large
+    {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])
