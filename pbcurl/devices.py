@@ -106,14 +106,16 @@ def shard(batch: jax.Array) -> jax.Array:
     return jax.lax.with_sharding_constraint(batch, NamedSharding(_mesh(), PartitionSpec(_AXIS)))
 
 
-def map_sharded(function: Callable[[Any, Any], Any], shared: Any, items: Any) -> Any:
+def map_sharded(
+    function: Callable[[Any, Any], Any], shared: Any, items: Any, at_once: int | None = None
+) -> Any:
     """Inside `jit`: `function(shared, item)` for each item, each device taking its part in turn."""
 
     def in_turn(shared: Any, items: Any) -> Any:
         if len(jax.tree.leaves(items)[0]) == 1:  # no loop, for those who must avoid one
             result = function(shared, jax.tree.map(lambda leaf: leaf[0], items))
             return jax.tree.map(lambda leaf: leaf[None], result)
-        return jax.lax.map(functools.partial(function, shared), items)
+        return jax.lax.map(functools.partial(function, shared), items, batch_size=at_once)
 
     if jax.device_count() == 1:
         return in_turn(shared, items)

@@ -10,6 +10,7 @@ from pbcurl.models.build import build_network
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.keys import sample
 from pbcurl.models.layers import unit_norm
+from pbcurl.models.mlp import mlp
 from pbcurl.models.network import CENTRE, SCALE, Network, standardisation, training_operations
 from pbcurl.models.operations import NATIVE
 from pbcurl.models.resnet import BatchNorm, resnet
@@ -199,3 +200,10 @@ def test_no_two_streams_coincide():
     paths = [(seed, *path) for seed in (0, 1) for path in ((), (0,), (1,))]
     firsts = {stream.generator(*path).random() for stream in Stream for path in paths}
     assert len(firsts) == len(Stream) * len(paths)
+
+
+def test_the_mlps_initial_weights_are_flaxs_own():
+    ours, rngs = mlp(5, [300], 400, 0, nnx.Rngs(3)), nnx.Rngs(3)
+    for layer in ours.trunk.layers[0], ours.head.linear:
+        theirs = nnx.Linear(*layer.kernel.shape, rngs=rngs)
+        np.testing.assert_array_equal(layer.kernel[...], theirs.kernel[...])

@@ -1,4 +1,4 @@
-"""Optax optimisers and schedules.
+"""Optax optimisers, and the schedules of their rates.
 
 An optimiser here gives only a direction. The loop passes each step's rate in as data, so that
 runs which differ only in their rates share one compiled step.
@@ -79,18 +79,14 @@ def orthogonalised(kernel: jax.Array) -> jax.Array:
 
 
 def learning_rates(config: StageConfig, steps: int) -> np.ndarray:
-    """The rate of each step."""
-    if config.schedule == "linear":  # a short warm-up, a plateau, then a fall over the last 70%
-        rise = optax.linear_schedule(1 / _WARM_UP, 1, _WARM_UP)
-        fall = optax.linear_schedule(1, 0, steps - steps * 3 // 10, steps * 3 // 10)
-        schedules = [rise, fall]
-    elif config.schedule == "cosine":
-        schedules = [optax.cosine_decay_schedule(1, max(steps, 1))]
-    elif config.schedule == "step":
-        schedules = [optax.piecewise_constant_schedule(1, {steps * 3 // 4: 0.1})]
-    else:
-        schedules = [optax.constant_schedule(1)]
-    rates = np.full(steps, config.lr, np.float32)
-    for schedule in schedules:
-        rates *= np.asarray(jax.jit(schedule)(np.arange(steps)))
-    return rates
+    """The rate of each step. On the host, so that nothing is compiled for it."""
+    step = np.arange(steps)
+    rise = np.interp(step, [0, _WARM_UP], [1 / _WARM_UP, 1])
+    shares = {
+        # A short warm-up, a plateau, then a fall over the last 70%.
+        "linear": rise * np.interp(step, [steps * 3 // 10, steps], [1, 0]),
+        "cosine": (1 + np.cos(np.pi * step / max(steps, 1))) / 2,
+        "step": np.where(step < steps * 3 // 4, 1, 0.1),
+        "constant": np.ones(steps),
+    }
+    return (config.lr * shares[config.schedule]).astype(np.float32)

@@ -17,6 +17,7 @@ from pbcurl.monitor import Update
 
 _BATCH_VALUES = 2**17  # input values for each device at a time: its activations stay in cache
 _BATCH_ROWS = 1024
+_FEW_WEIGHTS, _SMALL_DRAWS_AT_ONCE = 2**15, 20  # one such draw is too little work for a turn
 
 
 class Embedder:
@@ -61,4 +62,6 @@ class Embedder:
             (frozen, posterior), (key, x) = shared, item
             return self.network.embed(frozen | sample(posterior, as_key(key)), x)
 
-        return devices.map_sharded(one, shared, items)
+        small = sum(array.size for array in shared[1].mean.values()) <= _FEW_WEIGHTS
+        together = _SMALL_DRAWS_AT_ONCE if small and items[1].ndim == 3 else None
+        return devices.map_sharded(one, shared, items, together)

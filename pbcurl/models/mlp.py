@@ -1,13 +1,19 @@
 """Multilayer perceptrons."""
 
+import math
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import jax
+import numpy as np
 from flax import nnx
 
 from pbcurl.models import operations
 from pbcurl.models.layers import Encoder, Head, uniform
+
+_DRAWN = 2**16
+_TRUNCATED_DEVIATION = np.float32(0.87962566103423978)  # of a standard normal cut at ±2
 
 
 class DenseTrunk(nnx.Module):
@@ -22,9 +28,17 @@ class DenseTrunk(nnx.Module):
 
 
 def mlp(features: int, hidden: Sequence[int], dim: int, prototypes: int, rngs: nnx.Rngs) -> Encoder:
-    widths = [features, *hidden]
-    trunk = DenseTrunk([nnx.Linear(*pair, rngs=rngs) for pair in pairwise(widths)])
-    return Encoder(trunk, Head(nnx.Linear(widths[-1], dim, rngs=rngs), prototypes, rngs))
+    pairs = pairwise([features, *hidden, dim])
+    *layers, last = (nnx.Linear(*pair, kernel_init=_lecun_normal, rngs=rngs) for pair in pairs)
+    return Encoder(DenseTrunk(layers), Head(last, prototypes, rngs))
+
+
+def _lecun_normal(key: jax.Array, shape: Sequence[int], *_: Any, **__: Any) -> jax.Array:
+    """Flax's default weights, cut from a longer draw, so that it compiles once for most layers."""
+    size = math.prod(shape)
+    drawn = np.asarray(jax.random.truncated_normal(key, -2, 2, (max(size, _DRAWN),), np.float32))
+    deviation = np.sqrt(np.float32(1 / shape[0])) / _TRUNCATED_DEVIATION
+    return jax.device_put(drawn[:size].reshape(shape) * deviation)
 
 
 def paper_mlp(features: int, hidden: int, dim: int, rngs: nnx.Rngs) -> Encoder:

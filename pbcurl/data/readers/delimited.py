@@ -16,7 +16,6 @@ from pathlib import Path
 from typing import IO
 
 import chardet
-import clevercsv
 import pandas as pd
 import pyarrow
 
@@ -58,6 +57,8 @@ class Delimited:
     @classmethod
     def open(cls, opener: Opener, expected: Sequence[str], delimiters: str) -> "Delimited":
         """The header should have the `expected` names."""
+        import clevercsv  # slow to import
+
         with opener() as file:
             text = file.read(_SAMPLE_CHARACTERS)
         if "\0" in text:
