@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
 SWEEP ?= runs/digits
+EXTRA ?= core
 BIN := $(VENV)/bin
 
-.PHONY: run test test-slow test-oldest lint bench
+.PHONY: run test test-slow test-oldest lint bench accelerator
 
 # The paper's method beside a learned prior, on the digits. With ARGS, one command of pbcurl.
 run: $(VENV)/.core
@@ -35,6 +36,11 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.bench
 	$(BIN)/python -m experiments.benchmark
+	$(BIN)/python -m experiments.benchmark.whole_runs $(ARGS)
+
+# On whatever device JAX finds. EXTRA=cuda or EXTRA=tpu installs JAX for that device first.
+accelerator: $(VENV)/.$(EXTRA)
+	$(BIN)/python -m experiments.accelerator $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "pbcurl needs Python 3.11 or later: make PYTHON=python3.11")'

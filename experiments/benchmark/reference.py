@@ -41,19 +41,21 @@ def from_torch(tensor):
 class Reference:
     """A Gaussian posterior over `forward`'s weights, trained on loss + (KL + 2 ln j)/λm."""
 
-    def __init__(self, forward, prior_mean, x, config):
-        self.forward, self.x, self.config = forward, torch.tensor(x), config
-        self.prior_mean = {name: to_torch(w) for name, w in prior_mean.items()}
+    def __init__(self, forward, prior_mean, x, config, device):
+        self.forward, self.x, self.config = forward, torch.tensor(x, device=device), config
+        halved = config.compute.precision == "bfloat16"
+        self.precision = torch.autocast(device, torch.bfloat16, enabled=halved)
+        self.prior_mean = {name: to_torch(w).to(device) for name, w in prior_mean.items()}
         self.mean = {name: w.clone().requires_grad_() for name, w in self.prior_mean.items()}
         start = config.prior.log_std
         self.log_std = {n: torch.full_like(w, start).requires_grad_() for n, w in self.mean.items()}
-        self.prior_log_std = torch.tensor(start, requires_grad=True)
+        self.prior_log_std = torch.tensor(start, device=device, requires_grad=True)
         self.count = sum(w.numel() for w in self.mean.values())
         parameters = [*self.mean.values(), *self.log_std.values(), self.prior_log_std]
         self.optimizer = torch.optim.Adam(parameters, config.posterior.lr, fused=True)
 
     def objective(self, rows, noise=None):
-        """`rows` is (tuples, members)."""
+        """`rows` is a step's, as pbcurl lays it out."""
         weights, spread, logs = {}, 0, 0
         for name, mean in self.mean.items():
             std = self.log_std[name].exp()
@@ -64,13 +66,27 @@ class Reference:
         kl = kl + self.count * self.prior_log_std - logs
         index = GRID_DENSITY * (math.log(GRID_TOP) - 2 * self.prior_log_std)
 
-        z = self.forward(weights, self.x[rows.T.ravel()]).reshape(*rows.T.shape, -1)
-        blocks = z[1:].reshape(-1, self.config.b, *z.shape[1:]).mean(1)
-        scores = (z[0] * blocks).sum(-1)
+        in_batch = self.config.posterior.batches == "in_batch"
+        rows = rows if in_batch else rows.T  # the members come first
+        with self.precision:
+            z = self.forward(weights, self.x[rows.ravel()]).float().reshape(*rows.shape, -1)
+        scores = self._in_batch_scores(z) if in_batch else self._fixed_scores(z)
         loss = (scores.logsumexp(0) - scores[0]).mean() / math.log(2)
         return loss + (kl + 2 * index.log()) / self.config.posterior.lambda_m
 
     def step(self, rows):
         self.optimizer.zero_grad()
-        self.objective(rows).backward()
+        objective = self.objective(rows)
+        objective.backward()
         self.optimizer.step()
+        return objective.detach()
+
+    def _fixed_scores(self, z):
+        """From (members, tuples, dim): each anchor's products with its blocks, positive first."""
+        return (z[0] * z[1:].reshape(-1, self.config.b, *z.shape[1:]).mean(1)).sum(-1)
+
+    def _in_batch_scores(self, z):
+        """From (members, groups, dim): the same, with the k following groups as the negatives."""
+        blocks = (z.sum(0) - z) / self.config.b
+        following = torch.stack([blocks.roll(-s, 1) for s in range(1 + self.config.k)])
+        return (z * following).sum(-1)

@@ -1,0 +1,1 @@
+"""pbcurl on whatever device JAX finds, with made-up data: `make accelerator`."""
