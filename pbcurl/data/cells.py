@@ -24,9 +24,14 @@ _WITH_COMMA = r"[-+−]?\d*,\d+(?:[eE][-+]?\d+)?"
 _WITH_POINT = r"[-+−]?\d*\.\d+(?:[eE][-+]?\d+)?"
 
 
+def stripped(cells: pd.Series) -> pd.Series:
+    """Each cell as text, with no spaces around it. A null is empty."""
+    return cells.astype(object).where(cells.notna(), "").map(str).astype(object).str.strip()
+
+
 def texts_of(cells: pd.Series) -> pd.Series:
     """Stripped text, which is empty for a cell that has no value."""
-    text = cells.astype(object).where(cells.notna(), "").map(str).astype(object).str.strip()
+    text = stripped(cells)
     return text.mask(text.isin(_UNKNOWN), "")
 
 

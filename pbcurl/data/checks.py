@@ -5,6 +5,7 @@ They warn, or at worst refuse. Most read both splits, so they must not steer tra
 
 import numpy as np
 
+from pbcurl.data.coding import by_slot
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.rows import batches
 from pbcurl.data.split import Split
@@ -74,7 +75,7 @@ def group_warnings(dataset: Dataset) -> list[Note]:
     train, schema, found = dataset.train, dataset.schema, []
     if schema is None or train.unit_names is not None:
         return []
-    for slot, column in enumerate(c for c in schema.columns for _ in range(c.width or 1)):
+    for slot, column in enumerate(by_slot(schema.columns)):
         if column.kind != "category" or column.name in schema.forced:
             continue
         values = np.concatenate([batch[:, slot].copy() for batch in batches(train.x)])

@@ -5,7 +5,7 @@ learned here comes from the prior split: fill values, levels, and offsets.
 """
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from typing import Any
@@ -31,6 +31,11 @@ class Column:
     kind: Kind | None = None
     width: int | None = None  # the numbers in a cell
     day_first: bool | None = None
+
+
+def by_slot(columns: Iterable[Column]) -> list[Column]:
+    """The column that each position in a reader's rows belongs to."""
+    return [column for column in columns for _ in range(column.width or 1)]
 
 
 @dataclass(frozen=True)
@@ -60,7 +65,7 @@ class Coding:
         """`x` is the prior split. Without `centre`, there are no offsets."""
         schema = schema or Schema((), {})
         columns = schema.columns
-        owners = [column for column in columns for _ in range(column.width or 1)]
+        owners = by_slot(columns)
         kinds = np.array([column.kind for column in owners] or ["number"] * x.shape[1], object)
         counts = {slot: Counter[str]() for slot in np.flatnonzero(kinds == "category").tolist()}
         mean, deviation, filled = _moments(x)

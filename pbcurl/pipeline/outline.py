@@ -9,6 +9,7 @@ from pbcurl.config import Config
 from pbcurl.config.assemble import terms_for
 from pbcurl.config.notes import assumptions, doubts
 from pbcurl.data.checks import column_warnings, duplicate_warnings, origin_warnings
+from pbcurl.data.coding import by_slot
 from pbcurl.data.dataset import Dataset
 from pbcurl.errors import first_few
 from pbcurl.monitor import Monitor
@@ -79,7 +80,7 @@ def _reading(division: Division) -> Iterator[str]:
         yield f"They come through the frozen encoder {encoder.name}."
     if coding is None:
         return
-    names = [column.name for column in coding.columns for _ in range(column.width or 1)]
+    names = [column.name for column in by_slot(coding.columns)]
     used = {*coding.kept, *(slot for slot, levels in coding.levels if levels)}
     found = {
         "Categories, with their levels": [f"{names[at]} ({len(of)})" for at, of in coding.levels],

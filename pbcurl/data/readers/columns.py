@@ -49,7 +49,7 @@ class ColumnReader:
             return cells.to_numpy()
         if isinstance(cells.iloc[0], list | np.ndarray):
             raise self.refusal(cells, [True], "which is a list. Give each row one value")
-        text = cells.astype(object).where(cells.notna(), "").map(str).astype(object).str.strip()
+        text = meaning.stripped(cells)
         if (missing := text.isin(meaning.MISSING)).any():
             advice = "has no value. Fill it in, or drop the row. A class named NA needs a new name"
             raise self._at(cells, missing, advice)

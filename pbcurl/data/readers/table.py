@@ -141,9 +141,9 @@ class TableReader:
         problems.check()
         origin = None
         if layout.text in blocks and self._encoder:
-            origin, written = np.hstack(list(blocks.values())), by_position[layout.text]
-            texts = written.astype(object).where(written.notna(), "").map(str).tolist()
-            blocks[layout.text] = self._encoder.embed_texts([text.strip() for text in texts])
+            origin = np.hstack(list(blocks.values()))
+            texts = cells.stripped(by_position[layout.text]).tolist()
+            blocks[layout.text] = self._encoder.embed_texts(texts)
             readers[layout.text].column.width = blocks[layout.text].shape[1]
         x = np.ascontiguousarray(np.vstack([block.T for block in blocks.values()]).T)
         y, groups = (None if at is None else names[at] for at in (layout.label, layout.group))
