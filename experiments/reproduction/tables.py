@@ -59,7 +59,7 @@ def write_tables(name: str) -> None:
     markdown, latex = [], []
     for table in sorted({record["table"] for record in records}):
         own = [record for record in records if record["table"] == table]
-        budget = f"Budget: {own[0]['budget']}."
+        budget = _budgets(own)
         budget += " T = 2 is false here, so these bounds are not guarantees." * ("non-iid" in table)
         for title, frame in _tables(table, own).items():
             texts = exports(frame)
@@ -69,3 +69,13 @@ def write_tables(name: str) -> None:
     heading = "# The paper's tables, reproduced\n\nMeans over the seeds; λm is their median."
     (RESULTS / f"{name}.md").write_text("\n\n".join([heading, *markdown]) + "\n")
     (RESULTS / f"{name}.tex").write_text("\n".join(latex))
+
+
+def _budgets(records: list[dict]) -> str:
+    """Columns can be run apart, so they may differ in budget."""
+    columns: dict[str, list[str]] = {}
+    for record in records:
+        columns.setdefault(record["budget"], []).append(record["column"])
+    if len(columns) == 1:
+        return f"Budget: {records[0]['budget']}."
+    return " ".join(f"Budget of {', '.join(names)}: {text}." for text, names in columns.items())
