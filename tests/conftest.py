@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import settings
 
-from pbcurl.compiled import start_caching
+from pbcurl.cli.process import cache_compiled_code
 from pbcurl.report.page import REPORT
 from tests.helpers import blobs
 
@@ -26,7 +26,7 @@ def pytest_configure(config):
         cache = tempfile.TemporaryDirectory(prefix="pbcurl-cache-")
         config.add_cleanup(cache.cleanup)
         os.environ["PBCURL_CACHE"] = cache.name
-    start_caching()
+    cache_compiled_code()
     # Hydra's logging set-up closes the stream of absl's handler, which may be pytest's own.
     absl.logging.get_absl_handler().close = lambda: None
 

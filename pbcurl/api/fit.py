@@ -1,15 +1,12 @@
 """Training and certifying, from Python."""
 
-import contextlib
 import os
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-import jax
 from flax import nnx
 
-from pbcurl import compiled
 from pbcurl.api.run import Run
 from pbcurl.config import flatten
 from pbcurl.data.readers.python import TEXT, from_python, is_texts
@@ -64,9 +61,5 @@ def fit(
     if isinstance(groups, str):
         chosen["data.group"], groups = groups, None
     read = partial(from_python, train=(x, y, groups), test=(x_test, y_test, groups_test))
-    monitor = ConsoleMonitor() if verbose else Monitor()
-    # With a cache, the processes of one job can deadlock.
-    alone = not (chosen.get("compute.distributed") or jax.distributed.is_initialized())
-    with compiled.caching() if alone else contextlib.nullcontext():
-        folder = train(chosen, monitor, read=read, model=module)
+    folder = train(chosen, ConsoleMonitor() if verbose else Monitor(), read=read, model=module)
     return Run(folder, module, trust=True)

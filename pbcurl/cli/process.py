@@ -2,28 +2,37 @@
 
 import contextlib
 import ctypes
-import gc
 import os
 import sys
+
+from pbcurl.files import cache_folder
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8  # from glibc's malloc.h
 
 
 def tune_process(distributed: bool = False) -> None:
     """Prepare for work with JAX."""
-    from pbcurl.compiled import start_caching  # which imports JAX
-
     if os.getcwd() not in sys.path:  # a `_target_` may import its neighbours at any time
         sys.path.append(os.getcwd())
     _keep_freed_memory()
-    gc.freeze()  # the libraries' many objects live to the end, so collections need not visit them
     if not distributed:  # if one process compiles a step and another loads it, they can deadlock
-        start_caching()
+        cache_compiled_code()
 
 
 def share_the_gpu() -> None:
     """For runs side by side: JAX would have the first take three quarters of a GPU's memory."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+
+
+def cache_compiled_code() -> None:
+    import jax
+
+    if not jax.config.values["jax_compilation_cache_dir"]:
+        folder = cache_folder() / "compiled"
+        with contextlib.suppress(OSError):  # without a cache, it only compiles again
+            folder.mkdir(parents=True, exist_ok=True)
+            jax.config.update("jax_compilation_cache_dir", str(folder))
+            jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.1)
 
 
 def _keep_freed_memory() -> None:
