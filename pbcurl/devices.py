@@ -16,6 +16,7 @@ import numpy as np
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from pbcurl.errors import ConfigError
+from pbcurl.programs import Program
 from pbcurl.settings import ComputeConfig
 
 _AXIS = "batch"
@@ -84,7 +85,7 @@ def jit(function: Callable[..., Any]) -> Any:
         options["compiler_options"] = {"xla_gpu_deterministic_ops": True}
     if jax.device_count() > 1:
         options |= {"in_shardings": _everywhere(), "out_shardings": _everywhere()}
-    return jax.jit(function, **options)
+    return jax.jit(function, **options) if options else Program(function)
 
 
 def put(tree: Any) -> Any:

@@ -123,6 +123,8 @@ _CIFAR_PAIRS: Settings = {
 # With few classes, a hidden layer would learn those alone, and spoil the embedding for others.
 _MANY_CLASSES = 50
 _DEEP_ADAPTER: Settings = {"model.hidden": (512,), "temperature": 0.03, "prior.weight_decay": 0.3}
+_FEW_ROWS = 2000
+_SMALL_MLP: Settings = {"model.hidden": (256, 128), "prior.steps": 400, "prior.lr": 0.01}
 _ZERO_MEAN_HEAD: Settings = {
     "prior.zero_mean": True,
     "prior.variance": "fixed",
@@ -148,7 +150,7 @@ _TABLES = (*_MODELS.values(), *_DATA.values(), _ROW_VIEWS, _IMAGE_VIEWS)
 _TABLES += (_CIFAR_PAIRS, _ZERO_MEAN_HEAD, _PAPER_OBJECTIVE, _COSTLY_DRAWS)
 _KINDS_DEFAULTS = [kind.defaults for kinds in (SCOPES, LEARNERS) for kind in kinds.values()]
 ADAPTIVE = frozenset({"model.name", "loss", "tuples", "theorem", "data.axes", "data.encoder"})
-ADAPTIVE = ADAPTIVE.union(*_TABLES, *_KINDS_DEFAULTS)
+ADAPTIVE = ADAPTIVE.union(["monte_carlo.tuples"], *_TABLES, *_KINDS_DEFAULTS)
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # Rows of this width are taken for embeddings, unless there are so many that outputs as wide would
 # be a burden, and that training alone can do as well.
@@ -190,6 +192,11 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
         settings["prior.share"] = 0.7
     if data and model in ("cnn", "resnet"):
         settings["prior.steps"] = min(1000, max(100, _ANCHORS_PER_IMAGE * data.units // 400))
+    if data and trains_on_pairs and chosen.get("posterior.objective", "bound") == "bound":
+        settings |= _effort_after_a_learned_prior(data)
+    small = data and data.units <= _FEW_ROWS and not data.grouped and LAWS[law].on_labels
+    if small and unshaped and trains_on_pairs and model == "mlp":
+        settings |= _SMALL_MLP
     if LAWS[law].on_views:
         settings |= _IMAGE_VIEWS if images else _ROW_VIEWS
     settings |= _DATA.get((name, model, law), {})
@@ -221,6 +228,20 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
         if chosen.get(f"{stage}.epochs"):
             settings[f"{stage}.steps"] = None
     return settings
+
+
+def _effort_after_a_learned_prior(data: DataProfile) -> Settings:
+    """With few units the posterior cannot afford to move, and a bound's slack is large anyway.
+
+    Sampling's slack falls as the root of the draws, and the theorem's as the root of the units, so
+    draws in proportion to the units keep the one a small share of the other.
+    """
+    return {
+        "posterior.steps": min(1000, max(150, data.units // 10)),
+        "monte_carlo.tuples": min(1_000_000, max(100_000, 150 * data.units)),
+        "monte_carlo.draws": min(10_000, max(7000, 2 * data.units)),
+        "monte_carlo.test_draws": 10 if data.units > 10_000 else 3,
+    }
 
 
 def _feature_sizes(data: DataProfile) -> Settings:

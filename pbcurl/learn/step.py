@@ -10,6 +10,7 @@ import optax
 
 from pbcurl import devices
 from pbcurl.learn.batches import Batch
+from pbcurl.programs import Program
 
 Metrics = dict[str, jax.Array]
 # (params, statistics, constants, batch) -> value, (new statistics, metrics)
@@ -42,7 +43,7 @@ class Stepper:
         self._compiled = devices.jit(self._loop if fused else self.step)
 
     def init(self, params: Any, statistics: Any) -> State:
-        return State(params, statistics, jax.device_get(jax.jit(self._optimizer.init)(params)))
+        return State(params, statistics, jax.device_get(Program(self._optimizer.init)(params)))
 
     def step(
         self, state: State, constants: Any, batch: Batch, rate: jax.Array

@@ -22,12 +22,15 @@ from pbcurl.streams import Stream
 
 Figures = dict[str, float]
 _TUPLES = 100_000
+_TUPLES_PER_UNIT, _FEWEST_TUPLES = 60, 10_000
 _SHOTS, _PICKS = 5, 5
 
 
 def figures_of(
     risks: Iterable[Risk], evidence: Evidence, n: int, rng: np.random.Generator
 ) -> Figures:
+    """From at most `n` tuples. With few units, more tuples of them would say no more."""
+    n = min(n, max(_FEWEST_TUPLES, _TUPLES_PER_UNIT * len(evidence.part.examples.units)))
     return {key: v for risk in risks for key, v in risk.figures(evidence, n, rng).items()}
 
 

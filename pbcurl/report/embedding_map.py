@@ -1,17 +1,52 @@
-"""The report's map of the embeddings. It is slow, so it is made only for a report."""
+"""The report's map of the embeddings, by t-SNE (van der Maaten and Hinton 2008).
+
+For a few hundred points the exact method is short, and takes less time than importing a library's.
+"""
 
 from typing import Any
 
 import numpy as np
+from jaxtyping import Float
+
+_NEIGHBOURS, _STEPS, _EARLY_STEPS, _EARLY_PULL = 30, 250, 60, 8
 
 
 def with_map(diagnostics: dict[str, Any]) -> dict[str, Any]:
-    """With the sample of embeddings replaced by their t-SNE `points`."""
-    from sklearn.manifold import TSNE  # slow to import
-
+    """With the sample of embeddings replaced by their `points` in the plane."""
     drawn = dict(diagnostics["map"])
     z = np.array(drawn.pop("embeddings"))
-    if len(z):
-        mapper = TSNE(perplexity=min(30, len(z) / 4), max_iter=400, init="random", random_state=0)
-        z = mapper.fit_transform((z - z.mean(0)) / z.std(0).max())
-    return diagnostics | {"map": drawn | {"points": z.astype(np.float64).round(2).tolist()}}
+    points = t_sne(z).astype(np.float64).round(2).tolist() if len(z) else []
+    return diagnostics | {"map": drawn | {"points": points}}
+
+
+def t_sne(z: Float[np.ndarray, "rows dim"]) -> Float[np.ndarray, "rows 2"]:
+    attraction = _affinities((z - z.mean(0)) / z.std(0).max()).astype(np.float32)
+    points = np.random.default_rng(0).normal(0, 1e-2, (len(z), 2)).astype(np.float32)
+    velocity = np.zeros_like(points)
+    for step in range(_STEPS):
+        nearness = 1 / (1 + _squared_distances(points))
+        pull = _EARLY_PULL if step < _EARLY_STEPS else 1
+        forces = (pull * attraction - nearness / (nearness.sum() - len(z))) * nearness
+        gradient = forces.sum(1, keepdims=True) * points - forces @ points
+        velocity = 0.85 * velocity - len(z) / pull * gradient
+        points += velocity
+    return points
+
+
+def _affinities(z: np.ndarray) -> np.ndarray:
+    """Of pairs. Each point's Gaussian is narrowed, by bisection, to hold about `_NEIGHBOURS`."""
+    distances, others = _squared_distances(z), 1 - np.eye(len(z))
+    distances = np.maximum(distances - np.sort(distances, 1)[:, 1:2], 0)
+    log_precision = np.zeros((len(z), 1))
+    for step in 16 * 0.5 ** np.arange(12):
+        shares = np.exp(-np.exp(log_precision) * distances) * others
+        shares /= shares.sum(1, keepdims=True)
+        held = 1 / (shares**2).sum(1, keepdims=True)
+        log_precision += np.where(held > min(_NEIGHBOURS, len(z) / 4), step, -step)
+    return (shares + shares.T) / (2 * len(z))
+
+
+def _squared_distances(points: np.ndarray) -> np.ndarray:
+    lengths = (points**2).sum(1, keepdims=True)
+    ones = np.ones_like(lengths)
+    return np.maximum(np.c_[-2 * points, lengths, ones] @ np.c_[points, ones, lengths].T, 0)

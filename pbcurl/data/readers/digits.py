@@ -1,5 +1,8 @@
 """scikit-learn's 8×8 digits (Alpaydin and Kaynak, UCI), which need no download."""
 
+from importlib.util import find_spec
+from pathlib import Path
+
 import numpy as np
 
 from pbcurl.data.dataset import Dataset, Examples
@@ -10,9 +13,11 @@ _NOTE = "The digits come from 13 writers, so the claims do not extend to other p
 
 
 def read_digits() -> Dataset:
-    from sklearn.datasets import load_digits  # slow to import, and needed only here
-
-    x, y = load_digits(return_X_y=True)
+    # The file behind `load_digits`, since importing scikit-learn takes a tenth of a whole run.
+    package = find_spec("sklearn")
+    assert package and package.origin
+    table = np.loadtxt(Path(package.origin).parent / "datasets/data/digits.csv.gz", delimiter=",")
+    x, y = table[:, :-1], table[:, -1].astype(np.int64)
     everything = Examples(x.astype(np.float32), y, np.arange(len(y)), classes=10)
     names = tuple(str(digit) for digit in range(10))
     whole = Dataset("digits", everything, None, names, "image", (_NOTE,), salt=0)

@@ -1,0 +1,54 @@
+"""Compiled programs that outlive a run, so that a second `fit` in one process compiles nothing.
+
+Each run makes new functions, which JAX would compile afresh. Here a function is still traced, and
+is then looked up by the whole text of its program, so it can never get another's code.
+"""
+
+import hashlib
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import jax
+import numpy as np
+
+_MOST_KEPT = 32
+_kept: OrderedDict[Hashable, Any] = OrderedDict()  # the most recently used comes last
+_lock = threading.Lock()
+
+
+class Program:
+    """Like `jax.jit(function)`, for calls from the host with arrays as their arguments."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        # An unused argument is kept, so that the text says which ones are read.
+        self._jitted = jax.jit(function, keep_unused=True)
+        self._by_shapes: dict[Hashable, Any] = {}
+
+    def __call__(self, *arguments: Any) -> Any:
+        leaves, layout = jax.tree.flatten(arguments)
+        shapes = layout, *((leaf.shape, leaf.dtype) for leaf in leaves)
+        if shapes not in self._by_shapes:
+            self._by_shapes[shapes] = _compiled(self._jitted.trace(*arguments))
+        return self._by_shapes[shapes](*arguments)
+
+
+def _compiled(traced: Any) -> Any:
+    lowered = traced.lower()
+    digest = hashlib.sha256((text := lowered.as_text()).encode())
+    # The text leaves out a callback's Python code, and may leave out large constants.
+    if "callback" in text or not all(map(_is_plain, traced.jaxpr.consts)):
+        return lowered.compile()
+    for constant in traced.jaxpr.consts:
+        digest.update(np.asarray(constant).tobytes())
+    key = digest.digest(), lowered.in_tree, lowered.out_tree, jax.config.jax_default_device
+    with _lock:
+        _kept[key] = compiled = _kept.pop(key, None) or lowered.compile()
+        if len(_kept) > _MOST_KEPT:
+            _kept.popitem(last=False)
+    return compiled
+
+
+def _is_plain(constant: Any) -> bool:
+    return not jax.dtypes.issubdtype(constant.dtype, jax.dtypes.extended)
