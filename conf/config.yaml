@@ -4,7 +4,7 @@ defaults:
   - settings
   - data: digits
   - model: null
-  - prior: learned
+  - prior: null
   - experiment: null
   - override hydra/job_logging: none
   - _self_

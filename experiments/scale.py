@@ -16,10 +16,10 @@ from pathlib import Path
 import numpy as np
 
 from experiments.common import claim_figures, command, machine, peak_gb, preset, run, save
-from pbcurl.certify.evidence import count_rivals
 from pbcurl.data.readers.cifar import read_cifar100
 from pbcurl.data.units import Units
 from pbcurl.monitor import Monitor
+from pbcurl.uses.classifier import Classifier
 
 
 def help_text(root, scratch):
@@ -35,7 +35,8 @@ def classifier(root, scratch):
         return Units.index(np.arange(len(z)) % 100, np.arange(len(z)), 100)
 
     def risks():
-        rivals = count_rivals(test, np.arange(len(test)) % 100, units(known).class_means(known))
+        classifier = Classifier.of_means(units(known).class_means(known))
+        rivals = classifier.rivals(test, np.arange(len(test)) % 100)
         units(test).class_means(np.stack([rivals / 99, rivals >= 1, rivals >= 5], 1))
 
     return {"seconds": statistics.median(timeit.repeat(risks, number=1, repeat=7))}

@@ -42,7 +42,8 @@ def _compiled(traced: Any) -> Any:
         return lowered.compile()
     for constant in traced.jaxpr.consts:
         digest.update(np.asarray(constant).tobytes())
-    key = digest.digest(), lowered.in_tree, lowered.out_tree, jax.config.jax_default_device
+    device = jax.config.values["jax_default_device"]
+    key = digest.digest(), lowered.in_tree, lowered.out_tree, device
     with _lock:
         _kept[key] = compiled = _kept.pop(key, None) or lowered.compile()
         if len(_kept) > _MOST_KEPT:

@@ -57,6 +57,7 @@ class ModelConfig:
     name: Literal[
         "mlp",
         "adapter",
+        "table",
         "cnn",
         "resnet",
         "features",
@@ -133,6 +134,16 @@ class PosteriorConfig(StageConfig):
 class DependenceConfig:
     T: Count | None = None
     layout: Literal["disjoint", "paper"] = "disjoint"
+
+
+@dataclass(frozen=True)
+class GalleryConfig:
+    size: Count = 10_000
+
+
+@dataclass(frozen=True)
+class MatchConfig:
+    rate: Proper = 0.01
 
 
 @dataclass(frozen=True)

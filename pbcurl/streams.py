@@ -27,6 +27,11 @@ class Stream(IntEnum):
     EVALUATION = 11
     VIEWS = 12
     USER_DRAWS = 13
+    CLASSIFIER = 14
+    GALLERY = 15
+    THRESHOLD = 16
+    PAIRS = 17
+    STRANGERS = 18
 
     def generator(self, seed: int, *path: int) -> np.random.Generator:
         """This stream's generator, or that of the independent sub-stream that `path` names."""

@@ -18,6 +18,7 @@ from pbcurl.learn.loop import train
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline.setup import network_for, settle
 from pbcurl.pipeline.stages import run_stages
+from pbcurl.uses.tools import Tools
 
 QUICK = {
     "model.hidden": [16],
@@ -68,7 +69,9 @@ def evidence_of(z, y, unit=None, means=None, **options):
     """For examples that are their own embeddings."""
     examples = Examples(z, y, np.arange(len(y)) if unit is None else unit, y.max() + 1)
     sample = sample_of(examples.units.counts, single_rows=unit is None, **options)
-    return Evidence(sample, Part(examples, examples), np.asarray, lambda: means)
+    tools = Tools(sample.uses, sample.law, examples, lambda x: x[:])
+    tools.class_means = means
+    return Evidence(sample, Part(examples, examples), tools)
 
 
 def settled(dataset, settings=None):

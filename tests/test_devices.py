@@ -20,6 +20,7 @@ from pbcurl.learn.posterior import PosteriorTraining
 from pbcurl.learn.prior import Prior
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.network import Network, standardisation
+from pbcurl.monitor import Monitor
 from pbcurl.pipeline.setup import contrast_for, lesson_for, model_for
 from pbcurl.settings import ComputeConfig
 from pbcurl.streams import Stream
@@ -104,7 +105,7 @@ def test_steps_lower_for_accelerators_and_only_training_uses_bfloat16(rng, platf
     network.initial |= standardisation(x)
     mean = {name: network.initial[name] for name in network.parameters}
     prior = Prior(network.initial, gaussian=Gaussian(mean, dict.fromkeys(mean, np.array(-4.0))))
-    lesson = lesson_for(config, division, network, None)
+    lesson = lesson_for(config, division, network, None, Monitor())
     inputs = division.inputs(network, config.augment, network.initial, 0)
     claim = make_plan(terms_for(config), division.sample, {}).claims[0]
     posterior = PosteriorTraining(config.posterior, contrast_for(config), inputs, prior, claim, 0)

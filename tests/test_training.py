@@ -157,7 +157,7 @@ def test_rmsprop_is_pytorchs():
 
 def prior_training(settings):
     config, division = settled(from_arrays(*blobs()), settings)
-    lesson = lesson_for(config, division, network_for(config, division), None)
+    lesson = lesson_for(config, division, network_for(config, division), None, Monitor())
     return ContrastiveTraining(lesson), lesson.examples, lesson.network
 
 

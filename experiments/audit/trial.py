@@ -27,6 +27,7 @@ DELTA = 0.5
 _COMMON = {
     "data.name": "python",
     "delta": DELTA,
+    "classifier": "mean",
     "model.norm_bound": None,
     "posterior.layers": "all",
 }
@@ -102,7 +103,7 @@ class _Truth:
             return truths["two_class" if claim.transfer == "two_class" else "cross_entropy"]
         if claim.law == "mean_classifier":
             return populations.classifier_truths(
-                self._z, self._y, self._result.exported.class_means()
+                self._z, self._y, self._result.exported.tools.class_means
             )[claim.risk]
         shape = claim.b, claim.surrogate.k if claim.surrogate else 1
         if shape not in self._compared:

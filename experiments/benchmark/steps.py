@@ -11,6 +11,7 @@ from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.learn.contrastive import ContrastiveTraining
 from pbcurl.learn.posterior import PosteriorTraining
 from pbcurl.learn.prior import fit_prior
+from pbcurl.monitor import Monitor
 from pbcurl.pipeline.setup import contrast_for, lesson_for, network_for, settle
 from pbcurl.streams import Stream
 
@@ -43,7 +44,9 @@ class PaperSteps(Steps):
     def __init__(self, dataset, experiment, *overrides):
         config, division, network = _settled(preset(experiment, *overrides), dataset)
         self.config = config
-        self.prior = prior = fit_prior(lesson_for(config, division, network, None), "all")
+        self.prior = prior = fit_prior(
+            lesson_for(config, division, network, None, Monitor()), "all"
+        )
         claim = make_plan(terms_for(config), division.sample, {}).claims[0]
         inputs = division.inputs(network, config.augment, prior.weights, config.seed)
         self.training = PosteriorTraining(
@@ -56,7 +59,7 @@ class PriorSteps(Steps):
     """A learned prior."""
 
     def __init__(self, dataset, settings):
-        lesson = lesson_for(*_settled(settings, dataset), None)
+        lesson = lesson_for(*_settled(settings, dataset), None, Monitor())
         training = ContrastiveTraining(lesson)
         super().__init__(training.stage("prior", lesson.examples.units, Stream.PRIOR))
 

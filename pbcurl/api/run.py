@@ -25,6 +25,7 @@ from pbcurl.store.manifest import write_manifest
 from pbcurl.store.verification import Verification, verify_run
 from pbcurl.store.weights import read_trained
 from pbcurl.streams import Stream
+from pbcurl.uses.gallery import Neighbours
 
 if TYPE_CHECKING:
     from pbcurl.pipeline.exported import Exported
@@ -63,6 +64,11 @@ class Run:
         return flatten(self._folder.read_config())
 
     @property
+    def classes(self) -> np.ndarray:
+        """The labels that `predict` chooses from."""
+        return np.array(self._folder.read_record().labels)
+
+    @property
     def history(self) -> pd.DataFrame:
         """The training curves."""
         return self._folder.read_history()
@@ -96,12 +102,8 @@ class Run:
         if (posterior := self._trained().posterior) is None:
             raise RunError("this run has no posterior to draw from. It needs method=pac_bayes.")
         rng = Stream.USER_DRAWS.generator(seed)
-        networks = (
-            self._exported.embeddings(x, rounded(posterior.draw(rng))) for _ in range(draws)
-        )
-        return np.stack(
-            [np.concatenate([batch.values for batch in batches]) for batches in networks]
-        )
+        networks = (rounded(posterior.draw(rng)) for _ in range(draws))
+        return np.stack([self._exported.embed(x, drawn) for drawn in networks])
 
     def embed(self, x: Any) -> np.ndarray:
         """The certified network's embeddings, of shape (examples, dim).
@@ -109,11 +111,32 @@ class Run:
         `x` is an array of raw examples, a DataFrame, a list of texts, or the path of a file or
         of a folder of images. Columns are matched by name.
         """
-        return np.concatenate([batch.values for batch in self._exported.embeddings(x)])
+        return self._exported.embed(x)
 
     def predict(self, x: Any) -> np.ndarray:
-        """The mean classifier's label for each example of `x`: what a TOP-1 claim is about."""
+        """The classifier's label for each example of `x`: what a TOP-1 claim is about."""
         return np.concatenate([batch.values for batch in self._exported.predictions(x)])
+
+    def predict_proba(self, x: Any) -> np.ndarray:
+        """The linear classifier's probabilities, with a column for each of `classes`.
+
+        They are not certified: a claim bounds only how often their order is wrong.
+        """
+        return self._exported.probabilities(x)
+
+    def search(self, x: Any, k: int = 10) -> Neighbours:
+        """The `rows` of the gallery that score highest with each example, and their `scores`.
+
+        Each has shape (examples, k), the best first. Rows are counted from 0 in the training data.
+        """
+        return self._exported.neighbours(x, convert("k", k, Count))
+
+    def match(self, a: Any, b: Any) -> np.ndarray:
+        """Whether each example of `a` is the same identity as that of `b`. Either may be just one.
+
+        It is true where their score is above the certified threshold.
+        """
+        return self._exported.matches(a, b)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the run, with its report, to a new folder."""

@@ -24,6 +24,8 @@ class NoteIds(NamedTuple):
 
 
 NOTES = NoteIds._fields
+# The fields of a claim that a file holds only if they are set, and their keys there.
+OPTIONAL = {name: name.rstrip("_") for name in ("class_", "classifier", "threshold", "gallery")}
 
 
 @dataclass(frozen=True)
@@ -106,10 +108,15 @@ class Claim:
     top: float  # the most that the risk can be: 1, unless it is a loss
     surrogate: SurrogateLoss | None  # the contrastive loss that was measured, if not the zero-one
     transfer: str | None  # the theorem that leads from it to the supervised loss
+    # Only some risks have these, and a file leaves out the others.
+    class_: str | None = None  # the one class that it is about. In a file, `class`
+    classifier: str | None = None
+    threshold: float | None = None  # of matching
+    gallery: int | None = None  # the rows that a search runs over
 
     @property
     def measurement(self) -> Measurement:
-        return Measurement(self.estimate, self.statistics)
+        return Measurement(self.estimate, self.statistics, self.threshold)
 
     @property
     def verdict(self) -> str | None:
@@ -140,12 +147,21 @@ class Certificate:
     def ids(self) -> NoteIds:
         return NoteIds(*(tuple(note.id for note in getattr(self, key)) for key in NOTES))
 
-    def claim(self, risk: str, subject: str = "network", side: str = "upper") -> Claim:
-        """Where several theorems bound one risk, this is the first of their claims."""
-        name = risk.lower().replace("-", "")  # as it is printed, such as TOP-1
-        for claim in self.claims:
-            if (claim.risk, claim.subject, claim.side) == (name, subject, side):
-                return claim
+    def claim(
+        self, risk: str, subject: str = "network", side: str = "upper", *, class_: object = None
+    ) -> Claim:
+        """Where several theorems bound one risk, this is the first of their claims.
+
+        For `class_top1` it is the worst class's, unless `class_` names one.
+        """
+        wanted = _letters(risk), subject, side  # so it may be given as it is printed, as TOP-1
+        found = [c for c in self.claims if (_letters(c.risk), c.subject, c.side) == wanted]
+        if found and class_ is not None:
+            found = [claim for claim in found if claim.class_ == str(class_)]
+            if not found:
+                raise KeyError(f"the certificate has no {risk} claim on the class {class_!r}.")
+        if found:
+            return found[0] if found[0].class_ is None else max(found, key=lambda c: c.bound)
         claimed = ", ".join(dict.fromkeys(c.risk for c in self.claims if c.subject == subject))
         lack = f"the certificate has no claim on the {subject}'s {risk} risk, only: "
         raise KeyError(" ".join([f"{lack}{claimed or '-'}.", *self.dropped]))
@@ -155,8 +171,15 @@ class Certificate:
         stored: dict[str, Any] = {"format": FORMAT} | asdict(self)
         for entry, claim in zip(stored["claims"], self.claims, strict=True):
             entry["verdict"] = claim.verdict
+            for field, key in OPTIONAL.items():
+                if (value := entry.pop(field)) is not None:
+                    entry[key] = value
         stored |= {key: tuple(map(str, getattr(self, key))) for key in NOTES}
         return stored | {"ids": self.ids._asdict()}
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 def upward(bound: float, digits: int = 3) -> float:

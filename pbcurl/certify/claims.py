@@ -114,13 +114,14 @@ def _claim(planned: PlannedClaim, measured: Ingredients, ledger: Ledger) -> Clai
         holdout=None,
         side=risk.side,
         transfer=None,
+        threshold=measurement.threshold,
         **described | risk.described(sample),
     )
 
 
 def _spend(ledger: Ledger, planned: PlannedClaim) -> tuple[float, float | None]:
     """The shares of δ for the theorem, and for the Monte Carlo correction if there is one."""
-    subject, risk, side = planned.subject.shown_as, planned.risk.name, planned.risk.side
+    subject, risk, side = planned.subject.shown_as, planned.risk.key, planned.risk.side
     id = f"{subject}/{risk}/{side}"
     words = f"{subject} {risk}" if side == "upper" else f"{subject} {risk} from below"
     theorem = ledger.spend(f"{id}/theorem", f"{words}: theorem", planned.parts)

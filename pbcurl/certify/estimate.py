@@ -43,6 +43,7 @@ class Losses:
 
     values: Float[np.ndarray, "draws comparisons"]
     weights: Float[np.ndarray, " draws"] | None = None  # for an exact mean; by default, equal
+    threshold: float | None = None  # that decided them, if they are errors of matching
 
     def estimate(
         self, method: Method, of: Callable[[np.ndarray], np.ndarray] = np.asarray
@@ -60,6 +61,7 @@ class Losses:
 class Measurement:
     estimate: Estimate  # of the mean loss
     statistics: tuple[Estimate, ...] = ()  # what a theorem reads in its place, if anything
+    threshold: float | None = None
 
     @property
     def estimates(self) -> tuple[Estimate, ...]:

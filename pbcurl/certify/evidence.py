@@ -1,6 +1,5 @@
 """What one network makes of one part of the data. A `Risk` reads its losses from this."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,12 +8,12 @@ from jaxtyping import Float, Int
 
 from pbcurl.certify.sample import Sample
 from pbcurl.data.dataset import Examples
-from pbcurl.data.rows import Rows
 from pbcurl.data.tuples import Tuples
-
-Embeddings = Float[np.ndarray, "rows dim"]
-ClassMeans = Float[np.ndarray, "classes dim"]
-_CHUNK_SCORES = 2**21  # the score matrix is never held whole
+from pbcurl.streams import Stream
+from pbcurl.uses.classifier import Classifier
+from pbcurl.uses.pairs import Pairs, pairs_within
+from pbcurl.uses.scores import Embeddings, pair_scores
+from pbcurl.uses.tools import Tools
 
 
 @dataclass(frozen=True)
@@ -24,6 +23,7 @@ class Part:
     examples: Examples
     compared: Examples  # what tuples are drawn from: those same examples, or views of them
     listed: Tuples | None = None  # a fixed list of tuples of `compared`
+    forecasts: bool = False  # whether it informs the plan, and so needs randomness of its own
 
 
 @dataclass(frozen=True)
@@ -32,41 +32,47 @@ class Evidence:
 
     sample: Sample
     part: Part
-    embed: Callable[[Rows], Embeddings]
-    class_means: Callable[[], ClassMeans]
+    tools: Tools  # the network, and what was fitted to it on the prior split
 
     @cached_property
     def z(self) -> Embeddings:
-        return self.embed(self.part.examples.x)
+        return self.tools.embed(self.part.examples.x)
 
     @cached_property
     def compared_z(self) -> Embeddings:
         part = self.part
-        return self.z if part.compared is part.examples else self.embed(part.compared.x)
+        return self.z if part.compared is part.examples else self.tools.embed(part.compared.x)
 
     @cached_property
     def rivals(self) -> Int[np.ndarray, " rows"]:
-        return count_rivals(self.z, self.part.examples.y, self.class_means())
+        """The other classes that the classifier scores at least as high as a row's own."""
+        return self.tools.classifier.rivals(self.z, self.part.examples.y)
 
-    def with_means(self, means: ClassMeans) -> "Evidence":
-        """The same embeddings, scored by another classifier."""
-        return replace(self, embed=lambda _: self.z, class_means=lambda: means)
+    @cached_property
+    def class_rivals(self) -> Float[np.ndarray, " rows"]:
+        """The gallery's rows that score at least as high as the best of a row's own class."""
+        return self.tools.gallery.class_rivals(self.z, self.part.examples.y)
 
+    @cached_property
+    def pairs(self) -> Pairs:
+        rng = Stream.PAIRS.generator(self.sample.uses.seed, int(self.part.forecasts))
+        return pairs_within(self.part.examples.units, rng)
 
-def count_rivals(
-    z: Embeddings, y: Int[np.ndarray, " rows"], means: ClassMeans
-) -> Int[np.ndarray, " rows"]:
-    """For each row, the other classes that its own does not strictly beat by f(x)·μ_c."""
-    # Equal means are scored once: a matrix product may round equal columns differently.
-    distinct, column, copies = np.unique(means, axis=0, return_inverse=True, return_counts=True)
-    true_column, repeated = column.ravel()[y], np.flatnonzero(copies > 1)
-    counts, size = np.empty(len(z), np.int64), max(1, _CHUNK_SCORES // len(distinct))
-    with np.errstate(invalid="ignore"):
-        for start in range(0, len(z), size):
-            rows = slice(start, start + size)
-            scores = z[rows].astype(np.float64) @ distinct.T
-            score = np.take_along_axis(scores, true_column[rows, None], 1)
-            beaten = scores < np.where(np.isfinite(score), score, np.nan)
-            total = beaten.sum(1) + beaten[:, repeated] @ (copies[repeated] - 1)
-            counts[rows] = len(means) - 1 - total
-    return counts
+    @cached_property
+    def pair_scores(self) -> Float[np.ndarray, " pairs"]:
+        return pair_scores(self.z, self.pairs.first, self.pairs.second)
+
+    @cached_property
+    def target_rivals(self) -> Int[np.ndarray, " pairs"]:
+        """The gallery's rows that a pair's first scores at least as high as its second."""
+        return self.tools.gallery.target_rivals(self.z, self.pairs.first, self.pairs.second)
+
+    @property
+    def unit_weights(self) -> Float[np.ndarray, " units"]:
+        return self.part.examples.units.weights(self.sample.law.classes.rho)
+
+    def with_means(self, means: Float[np.ndarray, "classes dim"]) -> "Evidence":
+        """The same embeddings, scored by the mean classifier with these means."""
+        tools = replace(self.tools, embed=lambda _: self.z)
+        tools.classifier = Classifier.of_means(means)
+        return replace(self, tools=tools)

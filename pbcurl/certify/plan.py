@@ -7,10 +7,11 @@ prior split. A poor forecast makes a bound looser, never false.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from pbcurl.certify.estimate import Method
 from pbcurl.certify.ledger import WHOLE, apportion
-from pbcurl.certify.risks import MEASURED, PRIMARY, risks_for
+from pbcurl.certify.risks import MEASURED, primary_labels, risks_for
 from pbcurl.certify.risks.base import Risk, Sampling
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.terms import Subject, Terms
@@ -28,7 +29,7 @@ class PlannedClaim:
     """Only the theorem and the shares of δ are choices. The rest follows from them."""
 
     terms: Terms
-    sample: Sample
+    whole: Sample
     risk: Risk
     subject: Subject
     theorem: Theorem
@@ -36,6 +37,10 @@ class PlannedClaim:
     parts: int = 0  # of the ledger, for the theorem
     estimate_parts: int = 0  # and for the Monte Carlo correction, if the risk is sampled
     yardstick: Theorem | None = None  # for the hold-out bound that is shown beside it
+
+    @cached_property
+    def sample(self) -> Sample:
+        return self.risk.narrowed(self.whole)
 
     @property
     def key(self) -> tuple[Subject, Risk]:
@@ -106,12 +111,11 @@ def make_plan(terms: Terms, sample: Sample, forecast: Mapping[str, float]) -> Pl
         wanted = [(risk, Subject.POSTERIOR) for risk in risks if risk.of_posterior] + wanted
 
     def outlook(risk: Risk, subject: Subject, delta: float) -> Outlook:
-        expected = forecast.get(risk.name, risk.blind_guess(risk.chance(sample) or 0.0))
+        measured, blind = risk.narrowed(sample), risk.key not in forecast
+        expected = forecast.get(risk.key, risk.blind_guess(risk.chance(sample) or 0.0))
         nats = terms.nats + terms.nats_per_draw * sample.real_m(risk.t(sample))
         nats = 0.0 if subject is Subject.PRIOR else nats
-        return Outlook(
-            risk, sample, expected - risk.offset(sample), risk.name not in forecast, nats, delta
-        )
+        return Outlook(risk, measured, expected - risk.offset(sample), blind, nats, delta)
 
     claims, weights = [], []
     for risk, subject in wanted:
@@ -140,15 +144,17 @@ def make_plan(terms: Terms, sample: Sample, forecast: Mapping[str, float]) -> Pl
 def claimable(terms: Terms, sample: Sample) -> tuple[list[Risk], list[Note]]:
     """The risks that these terms and this data allow claims on, and why others are absent."""
     risks = [risk for risk in risks_for(sample, terms.transfer) if risk.in_scope(sample)]
+    remarks = {kind: kind.remarks(sample, terms.transfer) for kind in MEASURED}
+    explained = {name for kind, notes in remarks.items() if notes for name in kind.labels}
     dropped = [
-        Note(f"No {PRIMARY[name]} claim: this scope, law and data have no such risk.", "no-risk")
-        for name in terms.claims
-        if all(risk.name != name for risk in risks)
+        Note(f"No {label} claim: this scope, law and data have no such risk.", "no-risk")
+        for name, label in primary_labels(terms.claims).items()
+        if name not in explained and all(risk.name != name for risk in risks)
     ]
     if terms.claims:
         risks = [risk for risk in risks if risk.name in terms.claims or not risk.primary]
     dropped += [note for risk in risks if (note := risk.obstacle(sample))]
-    dropped += [note for kind in MEASURED for note in kind.remarks(sample, terms.transfer)]
+    dropped += [note for notes in remarks.values() for note in notes]
     risks = [risk for risk in risks if not risk.obstacle(sample)]
     if not any(risk.primary for risk in risks):  # the others only add to those
         raise DataError(" ".join(["there is nothing to certify.", *dropped[:1]]))

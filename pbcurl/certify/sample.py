@@ -1,12 +1,13 @@
 """What is known of the bound split before its values are read, and so each claim's m."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 import numpy as np
 from jaxtyping import Float, Int
 
 from pbcurl.data.laws import Law
+from pbcurl.uses.tools import Uses
 
 if TYPE_CHECKING:
     from pbcurl.certify.scopes.base import Scope
@@ -21,6 +22,7 @@ class Sample:
     mix: Float[np.ndarray, " classes"] | None  # the classes' weights, for saying what chance is
     single_rows: bool = True  # whether a unit is always one row
     tuples: int | None = None  # the length of the list that is measured, if the scope has one
+    uses: Uses = field(default_factory=Uses)
 
     def real_m(self, t: int) -> float:
         """The independent draws that it is worth, for comparisons that use `t` units."""

@@ -36,16 +36,20 @@ Common settings of train
   out=RUN            the run's folder (default: a new one in runs/). The same
                      command resumes it, or does nothing if it is finished
   delta=0.05         the chance that any claim of the certificate is false
-  claims=[top1]      these risks alone share delta: contrastive, avg2, top1, top5
+  claims=[top1]      these risks alone share delta: contrastive, avg2, top1, top5;
+                     class_top1 for each class; miss1, miss10, … for search;
+                     false_match, false_non_match for matching new groups
+  classifier=linear  or mean, the paper's, which the built-in data sets keep
+  gallery.size=10000, match.rate=0.01
   seed=0             drives everything but the split
   scope=unseen       claims about new data; pool is the paper's, about new tuples
                      of the training examples
   method=pac_bayes   or holdout, which certifies the prior's network;
                      or a baseline: contrastive or supervised
   tuples=class       or, with no labels, group, sequence or augmentation
-  model=mlp|adapter|cnn|resnet|features|paper_mlp|paper_cnn|identity,
+  model=mlp|adapter|table|cnn|resnet|features|paper_mlp|paper_cnn|identity,
                      or model._target_=your.Module
-  prior=learned|random|given|autoencoder|pretext
+  prior=learned|supervised|random|given|autoencoder|pretext
   transfer=true      also bounds the supervised loss
   data.test_share=0.2, data.test_path=F, data.drop=[COLUMN,…]
   prior.share=0.5    of each class; the bound is measured on the rest

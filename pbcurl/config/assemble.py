@@ -7,6 +7,7 @@ from pbcurl.data.laws import LAWS, Law
 from pbcurl.data.split import Shares
 from pbcurl.data.weights import ClassWeights
 from pbcurl.learn.priors import LEARNERS
+from pbcurl.uses.tools import Uses
 
 _EXPECTED_NATS = 1.0  # a posterior stays close to a learned prior
 
@@ -26,6 +27,19 @@ def terms_for(config: Config) -> Terms:
         not prior.zero_mean,
         nats,
         LEARNERS[prior.name].nats_per_draw,
+    )
+
+
+def uses_for(config: Config, prior_rows: int) -> Uses:
+    """The gallery has no more rows than the prior split."""
+    trained = config.prior.steps != 0 and LEARNERS[config.prior.name].reads_pairs
+    return Uses(
+        config.claims,
+        config.classifier,
+        min(config.gallery.size, prior_rows),
+        config.match.rate,
+        config.prior.validation if trained else None,
+        config.seed,
     )
 
 

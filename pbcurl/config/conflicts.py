@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from itertools import chain
 
 from pbcurl.bounds import grid_index, grid_log_std
-from pbcurl.certify.risks import PRIMARY
+from pbcurl.certify.risks import CHOICES, named_kinds, primary_labels
 from pbcurl.certify.scopes import SCOPES
 from pbcurl.certify.terms import Subject
 from pbcurl.certify.theorems import THEOREMS
-from pbcurl.config.recipes import DataProfile
+from pbcurl.config.recipes import MOST_LINEAR_CLASSES, DataProfile
 from pbcurl.config.schema import Config
 from pbcurl.data.laws import LAWS
 from pbcurl.errors import ConfigError
@@ -25,7 +25,7 @@ _READ_BY |= {"size": ("images",), "folders": ("images",), "encoder": ("table", "
 
 def check_conflicts(config: Config, data: DataProfile | None) -> None:
     found = [check(config) for check in (_of_source, _of_model, _of_prior, _of_training)]
-    found += [_of_claims(config), _of_compute(config), _of_law(config)]
+    found += [_of_claims(config), _of_compute(config), _of_law(config), _of_uses(config, data)]
     if data:
         found = [_with_labels(config, data), *found, _with_shape(config, data)]
     for conflict in chain(*found):
@@ -105,6 +105,10 @@ def _of_prior(config: Config) -> Iterator[str]:
     prior, learner, model = config.prior, LEARNERS[config.prior.name], config.model.name
     if learner.from_user and model not in ("custom", "identity"):
         yield f"prior={prior.name} takes the weights of your own model, so it needs model._target_."
+    if (learner.model == "table") != (model == "table"):
+        yield "prior=supervised trains model=table, and no other prior does."
+    if learner.model and (config.classifier != "linear" or not LAWS[config.tuples].on_labels):
+        yield f"prior={prior.name} needs labels, and classifier=linear."
     if (learner.from_user or model == "identity") and prior.steps != 0:
         yield "prior=given and model=identity train no prior, so leave prior.steps alone."
     if prior.variance == "grid" and grid_index(prior.log_std) < 1:
@@ -184,10 +188,27 @@ def _of_claims(config: Config) -> Iterator[str]:
     if config.method == "holdout" and Subject.PRIOR not in subjects:
         yield f"theorem={theorem.name} bounds a posterior, and method=holdout has none."
     for name in config.claims:
-        if name not in PRIMARY:
-            yield f"each of claims must be one of {', '.join(PRIMARY)}, not {name!r}."
+        if not primary_labels([name]):
+            yield f"each of claims must be one of {CHOICES}, not {name!r}."
     if (config.transfer or config.claims) and config.is_baseline:
         yield "claims and transfer=true shape a certificate, and a baseline has none."
+
+
+def _of_uses(config: Config, data: DataProfile | None) -> Iterator[str]:
+    kinds, prior = named_kinds(config.claims), config.prior
+    if config.gallery != _DEFAULT.gallery and not any(kind.uses_gallery for kind in kinds):
+        yield "gallery.size has no effect without a claim on search, such as claims=[miss1]."
+    matches = any(kind.uses_threshold for kind in kinds)
+    if config.match != _DEFAULT.match and not matches:
+        yield "match.rate has no effect without claims=[false_match,false_non_match]."
+    if matches and prior.steps != 0 and LEARNERS[prior.name].reads_pairs:
+        unseen = "the threshold of matching is set on groups that the prior did not train on"
+        if prior.refit or not prior.validation:
+            yield f"{unseen}, so it needs prior.refit=false, and prior.validation above 0."
+        if data and not data.validates:
+            yield f"{unseen}, and the prior split has too few to spare. Raise prior.share."
+    if config.classifier == "linear" and data and data.classes > MOST_LINEAR_CLASSES:
+        yield f"classifier=linear takes up to {MOST_LINEAR_CLASSES:,} classes. Set classifier=mean."
 
 
 def _with_labels(config: Config, data: DataProfile) -> Iterator[str]:

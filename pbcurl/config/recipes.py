@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from pbcurl.certify.risks import named_kinds
 from pbcurl.certify.scopes import SCOPES
 from pbcurl.config.schema import BASELINES, Config
 from pbcurl.data.axes import SMALLEST_SIDE
@@ -28,6 +29,7 @@ class DataProfile:
     spanning: bool  # whether some group has rows of several classes
     classes: int = 1
     mixed: bool = False  # whether it is a table with categories or dates
+    rows: int = 0
     validates: bool = True  # whether the prior split has room for a validation share
 
     @property
@@ -61,6 +63,13 @@ _MODELS: dict[str, Settings] = {
         "prior.weight_decay": 1.0,
         "prior.batch": 384,
         "prior.steps": 500,
+    },
+    "table": {
+        "model.hidden": (128, 128),
+        "model.norm_bound": None,
+        "prior.steps": 1000,
+        "prior.batch": 384,
+        "prior.lr": 3e-3,
     },
     "cnn": _CONVOLUTIONS | {"model.hidden": (96, 128, 128, 256)},
     "resnet": _CONVOLUTIONS | {"model.hidden": (96, 128, 128, 320, 320)},
@@ -150,11 +159,14 @@ _TABLES = (*_MODELS.values(), *_DATA.values(), _ROW_VIEWS, _IMAGE_VIEWS)
 _TABLES += (_CIFAR_PAIRS, _ZERO_MEAN_HEAD, _PAPER_OBJECTIVE, _COSTLY_DRAWS)
 _KINDS_DEFAULTS = [kind.defaults for kinds in (SCOPES, LEARNERS) for kind in kinds.values()]
 ADAPTIVE = frozenset({"model.name", "loss", "tuples", "theorem", "data.axes", "data.encoder"})
-ADAPTIVE = ADAPTIVE.union(["monte_carlo.tuples"], *_TABLES, *_KINDS_DEFAULTS)
+ADAPTIVE = ADAPTIVE.union(
+    ["monte_carlo.tuples", "classifier", "prior.name"], *_TABLES, *_KINDS_DEFAULTS
+)
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 # Rows of this width are taken for embeddings, unless there are so many that outputs as wide would
 # be a burden, and that training alone can do as well.
 _EMBEDDING_WIDTHS, _MOST_ADAPTED = range(128, 4097), 200_000
+MOST_LINEAR_CLASSES = 1000
 _FILTERS = 64
 _ANCHORS_PER_IMAGE = 100  # beyond this, the prior only memorises a small set of images
 
@@ -162,24 +174,30 @@ _ANCHORS_PER_IMAGE = 100  # beyond this, the prior only memorises a small set of
 def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
     """The defaults that suit these chosen settings and this data."""
     name, scope = chosen.get("data.name", "digits"), SCOPES[chosen.get("scope", Config.scope)]
-    learner = LEARNERS[chosen.get("prior.name", PriorConfig.name)]
     encoder = chosen.get("data.encoder", TEXT_ENCODER if chosen.get("data.text") else None)
     images = data.images if data else name in ("cifar100", "images") and not encoder
-    law = chosen.get("tuples") or scope.defaults.get("tuples") or _law(chosen, data)
+    claimed = named_kinds(chosen.get("claims", ()))
+    matches = any(kind.uses_threshold for kind in claimed)
+    law = chosen.get("tuples") or scope.defaults.get("tuples") or _law(chosen, data, matches)
+    classifier = chosen.get("classifier") or _classifier(chosen, data)
+    only_classifies = bool(claimed) and all(kind.uses_classifier for kind in claimed)
+    is_table = data is not None and len(data.shape) == 1 and not encoder and LAWS[law].on_labels
+    learner = LEARNERS[_prior(chosen, only_classifies and is_table and classifier == "linear")]
     baseline = chosen.get("method") in BASELINES
     from_scratch = not (learner.reads_data or scope.measures_list or baseline)
     model = "custom" if chosen.get("model._target_") else "cnn" if images else "mlp"
     unshaped = not any(key.startswith("model.") for key in chosen)
     if unshaped and from_scratch and LAWS[law].on_labels and chosen.get("loss") != "prototype":
         model = "features"
-    trains_on_pairs = learner.reads_data and not (learner.label_free or baseline)
+    trains_on_pairs = learner.reads_pairs and not baseline
     if unshaped and trains_on_pairs and (name, "resnet", law) in _DATA:
         model = "resnet"
     embeddings = encoder or (data and data.wide and data.units <= _MOST_ADAPTED)
     if unshaped and trains_on_pairs and embeddings and chosen.get("loss") != "prototype":
         model = "adapter"
-    model = chosen.get("model.name", model)
+    model = chosen.get("model.name", learner.model or model)
     settings = {"model.name": model, "tuples": law, "data.encoder": encoder} | _MODELS[model]
+    settings |= {"prior.name": learner.name, "classifier": classifier}
     # These were given arrays in the layout that they expect, or have too few layers for a `cnn`.
     shallow = "model.name" not in chosen and 0 < len(chosen.get("model.hidden", ())) < 3
     settings["data.axes"] = "keep" if model in ("custom", "identity") or shallow else "images"
@@ -191,7 +209,7 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
     if encoder and trains_on_pairs:
         settings["prior.share"] = 0.7
     if data and model in ("cnn", "resnet"):
-        settings["prior.steps"] = min(1000, max(100, _ANCHORS_PER_IMAGE * data.units // 400))
+        settings["prior.steps"] = min(1000, max(100, _ANCHORS_PER_IMAGE * data.rows // 400))
     if data and trains_on_pairs and chosen.get("posterior.objective", "bound") == "bound":
         settings |= _effort_after_a_learned_prior(data)
     small = data and data.units <= _FEW_ROWS and not data.grouped and LAWS[law].on_labels
@@ -214,6 +232,8 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
         settings |= _PAPER_OBJECTIVE
     if baseline:
         settings |= _BASELINE
+    if matches:  # the validation share sets the threshold, so the prior must not train on it
+        settings["prior.refit"] = False
     if "loss" in chosen:
         settings["model.prototypes"] = chosen["loss"] == "prototype"
     so_far = settings | dict(chosen)
@@ -251,7 +271,25 @@ def _feature_sizes(data: DataProfile) -> Settings:
     return {"model.hidden": hidden, "model.dim": max(4, directions // 3)}
 
 
-def _law(chosen: Mapping[str, Any], data: DataProfile | None) -> str:
-    if data and not data.labelled:
+def _classifier(chosen: Mapping[str, Any], data: DataProfile | None) -> str:
+    """The built-in data sets, and the paper's models and scopes, keep the paper's."""
+    if chosen.get("prior.name") == "supervised" or chosen.get("model.name") == "table":
+        return "linear"
+    papers = chosen.get("model.name", "").startswith("paper")
+    papers |= SCOPES[chosen.get("scope", Config.scope)].measures_list
+    own = chosen.get("data.name", "digits") not in TUNED_ON
+    fits = data is not None and 1 < data.classes <= MOST_LINEAR_CLASSES
+    return "linear" if own and fits and not papers else "mean"
+
+
+def _prior(chosen: Mapping[str, Any], classifies_a_table: bool) -> str:
+    """Where only a table's classifier is claimed, the network is trained for that alone."""
+    shaped = any(key.startswith(("model.", "loss", "temperature", "transfer")) for key in chosen)
+    supervised = chosen.get("model.name") == "table" or (classifies_a_table and not shaped)
+    return str(chosen.get("prior.name", "supervised" if supervised else PriorConfig.name))
+
+
+def _law(chosen: Mapping[str, Any], data: DataProfile | None, matches: bool) -> str:
+    if data and (not data.labelled or (matches and data.grouped)):
         return "group" if data.grouped else "augmentation"
     return "none" if chosen.get("rho") == "population" or (data and data.spanning) else "class"

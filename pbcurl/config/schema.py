@@ -17,6 +17,8 @@ from pbcurl.settings import (
     Delta,
     DependenceConfig,
     Function,
+    GalleryConfig,
+    MatchConfig,
     ModelConfig,
     MonteCarloConfig,
     Name,
@@ -47,6 +49,7 @@ class Config:
     method: Literal["pac_bayes", "holdout", "contrastive", "supervised"] = "pac_bayes"
     theorem: str = "betting"
     claims: tuple[Name, ...] = ()
+    classifier: Literal["mean", "linear"] = "mean"
     tuples: str = "class"
     b: Count = 2
     rho: Literal["shares", "uniform", "population"] = "shares"
@@ -56,6 +59,8 @@ class Config:
     k: Count | None = None
     temperature: Positive = 0.125
     dependence: DependenceConfig = field(default_factory=DependenceConfig)
+    gallery: GalleryConfig = field(default_factory=GalleryConfig)
+    match: MatchConfig = field(default_factory=MatchConfig)
     data: DataConfig = field(default_factory=DataConfig)
     model: ModelConfig = field(default_factory=ModelConfig)
     augment: AugmentConfig = field(default_factory=AugmentConfig)

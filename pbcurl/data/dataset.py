@@ -70,6 +70,13 @@ class Examples:
         x, origin = Subset(self.x, rows), None if self.origin is None else Subset(self.origin, rows)
         return Examples(x, self.y[rows], unit, self.classes, names, self.pooled, origin)
 
+    def of_classes(self, first: int, end: int) -> "Examples | None":
+        """The rows of that range of classes, which are numbered again from 0."""
+        if not len(rows := np.flatnonzero((first <= self.y) & (self.y < end))):
+            return None
+        x = self.x if len(rows) == len(self) else Subset(self.x, rows)
+        return Examples(x, self.y[rows] - first, self.unit[rows], end - first, pooled=self.pooled)
+
     def loaded(self) -> "Examples":
         """The same examples, in one array in memory if they fit."""
         return replace(self, x=resident(self.x))
@@ -87,6 +94,7 @@ class Dataset:
     given_shape: tuple[int, ...] | None = None  # of an example, if its axes have been moved
     encoder: "Identity | None" = None  # of the pretrained model that made its features
     labels: tuple[Any, ...] | None = None  # the classes as the user gave them, if not as text
+    new_classes: tuple[str, ...] = ()  # those of the test set alone, numbered after the others
     # Keeps the split apart from `numpy.random.default_rng(0)`, which may have made or ordered the
     # data. The public data sets, which no such generator touched, have 0.
     salt: int = 0x70626375

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -69,6 +70,18 @@ def same_value(text: str) -> str:
     return re.sub(r"^(-?\d+)\.0+$", r"\1", unicodedata.normalize("NFC", text))
 
 
+def check_spellings(holder: str, texts: Iterable[str]) -> None:
+    """Refuse distinct texts that are likely meant as one. `holder` begins the message."""
+    spellings = defaultdict(list)
+    for text in sorted(texts):
+        spellings[" ".join(text.split()).casefold()].append(text)
+    if clash := next((found for found in spellings.values() if len(found) > 1), None):
+        raise DataError(
+            f"{holder} {first_few(map(repr, clash))}, which differ only by spaces or case. "
+            "Spell them alike, or rename one."
+        )
+
+
 def _one_for_each_row(name: str, given: Any, rows: int) -> np.ndarray:
     if isinstance(given, list | tuple):  # NumPy would turn a NaN among texts into the text "nan"
         given = np.array([v.item() if getattr(v, "ndim", 1) == 0 else v for v in given], object)
@@ -93,14 +106,8 @@ def _spelt_alike(name: str, texts: list[str]) -> list[str]:
         raise DataError(
             f"{name} has {longest[:40]!r}…, which is past the limit of {_LONGEST:,} characters."
         )
-    forms, spellings = defaultdict(set), defaultdict(list)
+    forms = defaultdict(set)
     for text in texts:
         forms[same_value(text)].add(text)
-    for text in sorted(forms):
-        spellings[" ".join(text.split()).casefold()].append(text)
-    if clash := next((found for found in spellings.values() if len(found) > 1), None):
-        raise DataError(
-            f"{name} has {first_few(map(repr, clash))}, which differ only by spaces or case. "
-            "Spell them alike, or rename one."
-        )
+    check_spellings(f"{name} has", forms)
     return [same if len(forms[same := same_value(text)]) > 1 else text for text in texts]

@@ -49,6 +49,11 @@ class Law(ABC):
         return 1
 
     @property
+    def on_identities(self) -> bool:
+        """Whether it pairs real rows of one unit, so that a unit is an identity."""
+        return self.fewest_rows > 1
+
+    @property
     def anchors(self) -> int:
         """How many of a tuple's first members are alike, so that any could be its anchor."""
         return 1 + self.b

@@ -15,7 +15,7 @@ from pbcurl.learn.loop import Stage, step_count
 from pbcurl.learn.losses import zero_one
 from pbcurl.learn.optimizers import learning_rates, optimizer
 from pbcurl.learn.prior import Lesson
-from pbcurl.learn.step import Metrics, State, Stepper
+from pbcurl.learn.step import Metrics, Stepper
 from pbcurl.models.augment import augment, unit_offsets
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.keys import as_key
@@ -67,10 +67,11 @@ class ContrastiveTraining:
         view = functools.partial(augment, lesson.augment, constants.get("offsets"), view_key)
         x = devices.shard(constants["x"][batch.rows.ravel()])
         z, statistics = lesson.network.train(params | statistics, x, dropout_key, view)
-        compared = self._compare(z.reshape(*batch.rows.shape, -1), batch.labels)
-        loss = lesson.contrast.mean_loss(compared, constants["temperature"])
-        return loss, (statistics, {"loss": loss, "risk": zero_one(compared.margins)})
+        metrics = self._loss(z.reshape(*batch.rows.shape, -1), batch, constants)
+        return metrics["loss"], (statistics, metrics)
 
-
-def weights_of(state: State) -> Weights:
-    return state.params | state.statistics
+    def _loss(self, z: jax.Array, batch: Batch, constants: Any) -> Metrics:
+        """From a batch's embeddings, of shape (members, groups, dim)."""
+        compared = self._compare(z, batch.labels)
+        loss = self._lesson.contrast.mean_loss(compared, constants["temperature"])
+        return {"loss": loss, "risk": zero_one(compared.margins)}

@@ -35,7 +35,7 @@ def fit_posterior(
     """Train it, and then draw the network that is exported."""
     settings, frozen, stage = training.settings, training.weights, training.stage()
     claim = training.claim
-    if not claim.risk.uses_classifier:  # else the batches' risk is not the claim's
+    if claim.risk.of_posterior:  # else the batches' risk is not the claim's
         stage = replace(stage, annotate=partial(_with_bound, claim))
 
     def score(state: State, by: str) -> float:

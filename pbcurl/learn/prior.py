@@ -7,15 +7,18 @@ take its copies out of those rows.)
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from pbcurl.certify.sample import Sample
 from pbcurl.data.dataset import Examples
 from pbcurl.data.split import hold_out
-from pbcurl.learn.loop import Row, Trainer
+from pbcurl.data.units import Units
+from pbcurl.learn.loop import Outcome, Row, Trainer
 from pbcurl.learn.losses import Contrast
 from pbcurl.learn.priors import LEARNERS
+from pbcurl.learn.step import weights_of
 from pbcurl.learn.variance import calibrate
 from pbcurl.measure.embedding import Embedder
 from pbcurl.measure.forecast import Forecaster
@@ -25,6 +28,9 @@ from pbcurl.models.network import Network
 from pbcurl.monitor import Monitor
 from pbcurl.settings import AugmentConfig, PriorConfig
 from pbcurl.streams import Stream
+
+if TYPE_CHECKING:
+    from pbcurl.learn.contrastive import ContrastiveTraining
 
 _CALIBRATION_ROWS = 1024
 
@@ -51,19 +57,24 @@ class Lesson:
     augment: AugmentConfig
     seed: int
     train: Trainer
+    monitor: Monitor
+
+    @cached_property
+    def validation_share(self) -> tuple[Units, Units] | None:
+        """Its units and the others, if there is room for one."""
+        least = self.sample.law.fewest_units
+        return hold_out(self.examples.units, self.settings.validation, least)
 
     @cached_property
     def forecaster(self) -> Forecaster | None:
-        """If there is a validation share."""
-        least = self.sample.law.fewest_units
-        if not (parts := hold_out(self.examples.units, self.settings.validation, least)):
+        if not (parts := self.validation_share):
             return None
         viewer = partial(viewed, self.augment, self.network.initial, self.seed, "prior")
         return Forecaster(self.network, self.sample, self.examples, *parts, viewer, self.seed)
 
-    def on_features(self, monitor: Monitor) -> "Lesson":
+    def on_features(self) -> "Lesson":
         """The same lesson for the head alone, so that a frozen trunk runs once."""
-        with monitor.task("running the frozen trunk", len(self.examples)) as update:
+        with self.monitor.task("running the frozen trunk", len(self.examples)) as update:
             x = Embedder(self.network.trunk())(self.network.initial, self.examples.x, update)
         return replace(self, network=self.network.head(), examples=replace(self.examples, x=x))
 
@@ -71,6 +82,15 @@ class Lesson:
         """With the risks of these weights on the validation share as its forecast."""
         forecast = self.forecaster.risks(weights) if self.forecaster else {}
         return Prior(weights, forecast, history or [])
+
+    def refitted(self, training: "ContrastiveTraining", pilot: Outcome) -> Prior:
+        """The pilot; or with `refit`, its forecast, and as many steps again on every unit."""
+        prior = self.prior_at(weights_of(pilot.state), pilot.history)
+        if not self.settings.refit:
+            return prior
+        refit = self.train(training.stage("prior", self.examples.units, Stream.PRIOR, pilot.step))
+        history = pilot.history + refit.history
+        return replace(prior, weights=weights_of(refit.state), history=history)
 
     def untrained(self) -> Prior:
         """The initial weights, with no forecast."""

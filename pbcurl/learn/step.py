@@ -23,6 +23,11 @@ class State(NamedTuple):
     optimizer: Any
 
 
+def weights_of(state: State) -> dict[str, Any]:
+    """Of a state that trains a network's own weights."""
+    return state.params | state.statistics
+
+
 class Stepper:
     """An objective and an optimiser, compiled once for any rates, constants and batches.
 

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pbcurl.certify.evidence import Part
+from pbcurl.certify.evidence import Evidence, Part
 from pbcurl.certify.risks import risks_for
+from pbcurl.certify.risks.base import Risk
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.scopes.unseen import Unseen
 from pbcurl.data.dataset import Examples
@@ -17,6 +18,8 @@ from pbcurl.measure.inputs import Inputs
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.network import Network
 from pbcurl.streams import Stream
+from pbcurl.uses.logistic import USUAL_PENALTY
+from pbcurl.uses.tools import Uses
 
 _TUPLES = 50_000
 _UNITS = 50  # of each class, for the class means
@@ -40,27 +43,33 @@ class Forecaster:
             return viewer(examples.take(_at_most(examples.units, _MOST_VIEWED)), copies)
 
         by_class = examples.by_class(fitting)
-        if not by_class.counts.all():  # pooled, and a rare class fell in the validation share
+        has_every_class = by_class.counts.all()
+        if not has_every_class:  # pooled, and a rare class fell in the validation share
             by_class = examples.by_class(examples.units)
         for_means = replace(examples.take(_at_most(by_class, _UNITS)), pooled=False)
         held_out = examples.take(validation).loaded()
-        part = Part(held_out, sample.law.compared(held_out, few_views))
+        part = Part(held_out, sample.law.compared(held_out, few_views), forecasts=True)
         sample = replace(sample, scope=Unseen(), tuples=None)  # these units are new to the pilot
-        self._inputs = Inputs(Embedder(network), sample, for_means.loaded(), part)
-        self._risks, self._seed, self.fitting = risks_for(sample), seed, fitting
+        embed, plain = Embedder(network), replace(sample, uses=Uses())
+        self._quick = self._whole = Inputs(embed, plain, for_means.loaded(), part)
+        if sample.uses.classifier != "mean" or sample.uses.risks:
+            trained_on = examples.take(fitting) if has_every_class else examples
+            self._whole = Inputs(embed, sample, trained_on, part)
+        self._seed = seed
 
     def score(self, weights: Weights) -> float:
-        """What early stopping minimises: the first of the risks."""
-        (first,) = self._figures(weights, 1).values()
+        """What early stopping minimises: the first of the usual risks."""
+        evidence = self._quick.evidence(weights, self._quick.bound)
+        (first,) = self._figures(risks_for(evidence.sample)[:1], evidence).values()
         return first
 
     def risks(self, weights: Weights) -> Figures:
-        return self._figures(weights, len(self._risks))
+        evidence = self._whole.evidence(weights, self._whole.bound)
+        evidence.tools.untrained_on, evidence.tools.penalty = evidence.part.examples, USUAL_PENALTY
+        return self._figures(risks_for(evidence.sample), evidence)
 
-    def _figures(self, weights: Weights, count: int) -> Figures:
-        evidence = self._inputs.evidence(weights, self._inputs.bound)
-        rng = Stream.VALIDATION.generator(self._seed)
-        return figures_of(self._risks[:count], evidence, _TUPLES, rng)
+    def _figures(self, risks: list[Risk], evidence: Evidence) -> Figures:
+        return figures_of(risks, evidence, _TUPLES, Stream.VALIDATION.generator(self._seed))
 
 
 def _at_most(units: Units, each: int) -> Units:

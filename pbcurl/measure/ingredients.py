@@ -79,7 +79,8 @@ def scope_warnings(exported: Evidence) -> list[Note]:
 
 def _summarised(claim: PlannedClaim, losses: Losses) -> Measurement:
     method = claim.method
-    return Measurement(losses.estimate(method), claim.theorem.statistics(losses, method))
+    statistics = claim.theorem.statistics(losses, method)
+    return Measurement(losses.estimate(method), statistics, losses.threshold)
 
 
 def _drawn_losses(

@@ -16,6 +16,7 @@ from pbcurl.models.mlp import mlp, paper_mlp
 from pbcurl.models.network import CENTRE, SCALE, Network, standardisation
 from pbcurl.models.paper_cnn import paper_cnn
 from pbcurl.models.resnet import resnet
+from pbcurl.models.table import TableTrunk, table
 from pbcurl.settings import ModelConfig
 from pbcurl.streams import Stream, key_data
 
@@ -32,6 +33,7 @@ def build_model(
     builders = {
         "mlp": lambda: mlp(math.prod(shape), hidden, dim, prototypes, rngs),
         "adapter": lambda: adapter(math.prod(shape), hidden, rngs),
+        "table": lambda: table(math.prod(shape), hidden, classes, rngs),
         "cnn": lambda: cnn(shape[2], hidden, dim, prototypes, mirror, rngs),
         "resnet": lambda: resnet(shape[2], hidden, dim, prototypes, mirror, rngs),
         "paper_mlp": lambda: paper_mlp(math.prod(shape), hidden[0], dim, rngs),
@@ -64,6 +66,9 @@ def build_network(
         trunk.stem.whiten(shown(x[:: math.prod(x.shape[:3]) // _WHITENING_PIXELS + 1]))
     if x is not None and settings.name == "features" and isinstance(trunk, FixedFeatures):
         trunk.fit(shown(x[:: math.prod(x.shape) // _FEATURE_VALUES + 1]))
+    if x is not None and isinstance(trunk, TableTrunk) and trunk.curves:
+        sample = shown(x[:: math.prod(x.shape) // _FEATURE_VALUES + 1])
+        trunk.curves.fit(sample.reshape(len(sample), -1))
     network = Network(
         model,
         settings.norm_bound,

@@ -10,7 +10,7 @@ from pbcurl.certify.certificate import Population
 from pbcurl.certify.evidence import Part
 from pbcurl.certify.sample import Sample
 from pbcurl.config import Config, DataProfile
-from pbcurl.config.assemble import law_for, shares_for
+from pbcurl.config.assemble import law_for, shares_for, uses_for
 from pbcurl.data.axes import channels_last, is_other_layout
 from pbcurl.data.checks import group_warnings
 from pbcurl.data.coding import Coding
@@ -33,6 +33,7 @@ from pbcurl.monitor import Monitor
 from pbcurl.notes import Note
 from pbcurl.settings import AugmentConfig
 from pbcurl.streams import Stream, keyed
+from pbcurl.uses.gallery import Gallery
 
 
 class Seeds(NamedTuple):
@@ -59,6 +60,10 @@ class Division:
     def prior(self) -> Examples:
         return self.dataset.train.take(self.split.prior)
 
+    def placed(self, gallery: Gallery) -> Gallery:
+        """With its rows counted in the whole data, and not in the prior split."""
+        return replace(gallery, rows=self.split.prior.rows[gallery.rows])
+
     def seeds(self, seed: int, own: str | None) -> Seeds:
         """`own` is the digest of what the user brought."""
         fresh = keyed(seed, self.data_key, own)
@@ -81,9 +86,11 @@ class Division:
             listed = self.sample.scope.list_tuples(law, bound.compared.units, rng)
             bound = replace(bound, listed=listed)
         validation = part(train.take(split.validation), "validation") if split.validation else None
-        examples = train.take(split.test) if split.test else self.dataset.test
-        test = part(examples, "test") if examples else None
-        return Inputs(Embedder(network), self.sample, self.prior, bound, validation, test)
+        whole = train.take(split.test) if split.test else self.dataset.test
+        ranges = [(0, train.classes), (train.classes, whole.classes)] if whole else []
+        tests = [whole.of_classes(*classes) for classes in ranges if whole]
+        tested = (part(examples, "test") if examples else None for examples in tests)
+        return Inputs(Embedder(network), self.sample, self.prior, bound, validation, *tested)
 
 
 def profile(dataset: Dataset) -> DataProfile:
@@ -99,6 +106,7 @@ def profile(dataset: Dataset) -> DataProfile:
         train.spanning,
         train.classes,
         mixed=any(column.kind in ("category", "date") for column in columns),
+        rows=len(train),
     )
 
 
@@ -149,7 +157,8 @@ def divide(config: Config, dataset: Dataset, with_key: bool = True) -> Division:
     if scope.measures_list:  # whose length is the same for any seed
         tuples = len(scope.list_tuples(law, split.bound, Stream.POOL.generator(0)))
     mix = _class_shares(train, split.prior) if train.pooled else law.classes.rho
-    sample = Sample(scope, law, measured, dataset.class_names, mix, population.single_rows, tuples)
+    names, uses = dataset.class_names, uses_for(config, len(split.prior.rows))
+    sample = Sample(scope, law, measured, names, mix, population.single_rows, tuples, uses)
     extra = None
     if path := config.prior.unlabelled:
         encoder = Pretrained.of(config.data, Monitor())

@@ -32,6 +32,11 @@ def outline(config: Config, division: Division) -> str:
             "The test share comes out of the bound split, and is now the larger of the two. For "
             "tighter bounds, lower data.test_share."
         )
+    if new := division.dataset.new_classes:
+        lines.append(
+            f"The test set has classes that the training data lacks ({first_few(map(repr, new))}). "
+            "They get their own figures, and none of the classifier."
+        )
     if not config.is_baseline:
         lines.append(_limits(terms_for(config), division.sample))
     return "\n".join(lines)
@@ -43,7 +48,10 @@ def announce(config: Config, division: Division, monitor: Monitor) -> list[Note]
     if config.splits_data:  # the paper's protocols assume nothing that duplicates would break
         warnings += duplicate_warnings(dataset, division.split, rho)
     warnings += [*column_warnings(dataset), *division.warnings, *doubts(config)]
-    if config.model.name == "identity" and not config.model.standardise:
+    if (config.model.name, config.classifier) == (
+        "identity",
+        "mean",
+    ) and not config.model.standardise:
         warnings += origin_warnings(division.dataset, division.split)
     for reason in make_plan(terms_for(config), division.sample, {}).dropped:
         monitor.say(reason)
@@ -113,9 +121,11 @@ def _split(config: Config, division: Division) -> str:
 def _limits(terms: Terms, sample: Sample) -> str:
     """The hold-out bound of a network that makes no mistake, which no certificate can beat."""
     claims, found = make_plan(terms, sample, {}).claims, {}
-    for claim in [claim for claim in claims if claim.risk.name in _OUTLINED] or claims[:1]:
+    for claim in [claim for claim in claims if claim.risk.name in _OUTLINED] or [
+        min(claims, key=lambda claim: claim.m)
+    ]:
         best = claim.comparison or claim  # the χ² bound has no comparison
         lowest = claim.offset + best.theorem.lowest(best.m, terms.delta)
-        label = claim.risk.labels[claim.risk.name]
+        label = claim.risk.label_of(claim.risk.name)
         found[label] = f"{min(lowest, 1):.3g} for {label} (m = {int(best.m):,})"
     return f"With this much data, no bound can be below {' or '.join(found.values())}."

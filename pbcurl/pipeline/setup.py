@@ -26,6 +26,7 @@ from pbcurl.models.build import build_model, build_network
 from pbcurl.models.checks import check_encoder
 from pbcurl.models.custom import resolve
 from pbcurl.models.network import Network
+from pbcurl.monitor import Monitor
 from pbcurl.pipeline.division import Division, arranged, divide, profile
 from pbcurl.settings import Function, PosteriorConfig
 from pbcurl.streams import Stream
@@ -66,7 +67,9 @@ def contrast_for(config: Config) -> Contrast:
     return Contrast(_function("loss", config.loss), config.temperature, config.k)
 
 
-def lesson_for(config: Config, division: Division, network: Network, train: Trainer) -> Lesson:
+def lesson_for(
+    config: Config, division: Division, network: Network, train: Trainer, monitor: Monitor
+) -> Lesson:
     """What the prior may see: the prior split, and of the bound split only its counts."""
     return Lesson(
         config.prior,
@@ -78,6 +81,7 @@ def lesson_for(config: Config, division: Division, network: Network, train: Trai
         config.augment,
         config.seed,
         train,
+        monitor,
     )
 
 

@@ -57,12 +57,12 @@ def run_stages(
     seeds, warnings = division.seeds(seed, own), announce(config, division, monitor)
 
     # The prior split, and any extra rows, give the prior, and its forecasts give the plan.
-    lesson = lesson_for(config, division, network, train)
+    lesson = lesson_for(config, division, network, train, monitor)
     layers, features = config.posterior.layers, None
     if config.model.freeze and has_frozen_trunk(network, division.dataset.example_shape):
         layers = "head"
         if config.augment == AugmentConfig() and not LEARNERS[config.prior.name].label_free:
-            lesson = lesson.on_features(monitor)
+            lesson = lesson.on_features()
             features = lesson.examples
     prior = fit_prior(lesson, None if config.method == "holdout" else layers)
     plan = make_plan(terms, division.sample, prior.forecast)
@@ -86,7 +86,7 @@ def run_stages(
     certificate = Certificate(terms.delta, claims, ledger, data, plan.dropped, stated, warned)
 
     # Figures that play no part in it.
-    metrics = test_risks(terms, trained, inputs, seed, monitor)
+    metrics = test_risks(terms, trained, inputs, exported.tools, seed, monitor)
     metrics |= {"validation": prior.forecast, "validation_loss": fitted.validation_loss}
     if ingredients.divergences.get(Subject.POSTERIOR, 0) >= STAYED:
         metrics["prior"] = prior_risk(plan, trained, inputs, seed)
@@ -109,9 +109,9 @@ def _run_baseline(
         config.posterior, contrast_for(config), inputs, supervised, config.seed
     )
     trained, history, losses = fit_baseline(training, inputs, _validation(config, inputs), train)
-    metrics = test_risks(terms_for(config), trained, inputs, config.seed, monitor)
-    metrics["validation_loss"] = losses
     exported = inputs.evidence(trained.network, inputs.bound)
+    metrics = test_risks(terms_for(config), trained, inputs, exported.tools, config.seed, monitor)
+    metrics["validation_loss"] = losses
     return Result(None, _filled(metrics), Plan(()), trained, history, inputs, exported)
 
 

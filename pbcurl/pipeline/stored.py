@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -24,11 +25,14 @@ from pbcurl.settings import DataConfig
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import CODING
 from pbcurl.store.ownership import check_same_data
+from pbcurl.store.tools import GALLERY, read_classifier, read_gallery
 from pbcurl.store.verification import MEASUREMENTS, Verification, differences, verify_run
 from pbcurl.store.weights import read_trained
+from pbcurl.uses.tools import Tools
 
 _NAMES = {Subject.POSTERIOR: "posterior", Subject.DRAW: "network", Subject.PRIOR: "prior network"}
 _ROUNDING = 3e-4  # another device may round a few near-ties the other way
+_REFITTING, _COMPARED_ROWS = 0.01, 2000  # rounding may move a fit's probabilities this much
 
 
 def certify(folder: RunFolder, changes: Mapping[str, Any]) -> tuple[Certificate, str]:
@@ -74,14 +78,12 @@ def verify_with_data(
         whole = division.inputs(network, config.augment, trained.prior_network, seeds.sampling)
         inputs = whole.prepared(config.posterior.layers == "head", trained.prior_network, monitor)
         exported = inputs.evidence(trained.network, inputs.bound)
-        means = folder.read_arrays("classifier")["class_means"]
-        if not np.allclose(means, exported.class_means(), 1e-3, 1e-4, equal_nan=True):
-            yield "The class means are not the exported network's on the prior split."
+        yield from _tool_faults(folder, division, exported.tools, result.trusted)
         again = measure(plan, trained, inputs, exported, config.seed, monitor).measurements
         yield from _measurement_faults(folder, again, result.trusted)
 
     result.trusted.remove(MEASUREMENTS)
-    result.check("The data, its split, the class means and the empirical risks agree.", faults())
+    result.check("The data, its split, what was fitted to it and the risks agree.", faults())
     return result
 
 
@@ -111,6 +113,46 @@ def _coding_faults(folder: RunFolder, division: Division) -> Iterator[str]:
     yield from differences(stored, found, f"{CODING}:")
 
 
+def _tool_faults(
+    folder: RunFolder, division: Division, tools: Tools, trusted: list[str]
+) -> Iterator[str]:
+    """Fit each tool again. Then the stored one takes its place, since the claims are about that."""
+
+    def close(stored: Any, found: Any) -> bool:
+        return np.shape(stored) == np.shape(found) and np.allclose(stored, found, 1e-3, 1e-4, True)
+
+    if not close(folder.read_arrays("classifier")["class_means"], tools.class_means):
+        yield "The class means are not the exported network's on the prior split."
+    classifier, z = read_classifier(folder), tools.z[:: len(tools.z) // _COMPARED_ROWS + 1]
+    stored, found = (np.exp(c.log_probabilities(z)) for c in (classifier, tools.classifier))
+    if tools.uses.classifier == "linear" and np.abs(stored - found).sum(1).mean() > _REFITTING:
+        if folder.read_record().versions.get("scikit-learn") == version("scikit-learn"):
+            yield "The linear classifier is not the one that the prior split gives."
+        else:
+            trusted.append("That the prior split gave the classifier: this scikit-learn's differs.")
+    tools.classifier = classifier
+    if folder.has(GALLERY):
+        gallery, prior = read_gallery(folder), division.split.prior.rows
+        if not np.isin(gallery.rows, prior).all():
+            yield "The gallery has rows from outside the prior split."
+            return
+        places = np.argsort(prior)[np.searchsorted(np.sort(prior), gallery.rows)]
+        same = np.array_equal(gallery.labels, tools.prior.y[places])
+        if not (same and close(gallery.embeddings, tools.z[places])):
+            yield "The gallery is not the exported network's embedding of its rows."
+        elif not np.array_equal(places, tools.gallery.rows):
+            if folder.read_record().versions["numpy"] == np.__version__:
+                yield "The gallery's rows are not the seed's."
+            else:
+                trusted.append("That the gallery's rows are the seed's: this NumPy draws others.")
+        tools.gallery = gallery
+    for threshold in {claim.threshold for claim in folder.read_certificate().claims} - {None}:
+        assert threshold is not None
+        if not close(threshold, tools.threshold):
+            yield f"The threshold is {threshold:.6g}, and should be {tools.threshold:.6g}."
+        tools.threshold = threshold
+
+
 def _measurement_faults(
     folder: RunFolder, again: Measurements, trusted: list[str]
 ) -> Iterator[str]:
@@ -123,7 +165,7 @@ def _measurement_faults(
             if gap <= _ROUNDING:
                 continue
             text = (
-                f"The {_NAMES[subject]} {risk.name} estimate is {old.mean:.5f}, but measures "
+                f"The {_NAMES[subject]} {risk.key} estimate is {old.mean:.5f}, but measures "
                 f"{new.mean:.5f}"
             )
             if other_streams and new.n and gap <= 4 * math.sqrt(new.mean / new.n):

@@ -40,8 +40,10 @@ from pbcurl.store.formats.format2 import PlanRecord, RunRecord
 from pbcurl.store.manifest import CODING, write_manifest
 from pbcurl.store.ownership import check_same_run, exclusively, inherited_settings
 from pbcurl.store.sweep import UNPAID, Slot, read_plan
+from pbcurl.store.tools import write_classifier, write_gallery
 from pbcurl.store.weights import write_trained
 
+_LIBRARIES = ("jax", "flax", "numpy", "scikit-learn")
 _ANCHORED = ("data.root", "data.path", "data.test_path", "model.weights")
 
 
@@ -142,7 +144,7 @@ def _record(
         dataset.example_shape,
         dataset.columns,
         dataset.labels or dataset.class_names,
-        {"pbcurl": __version__} | {name: version(name) for name in ("jax", "flax", "numpy")},
+        {"pbcurl": __version__} | {name: version(name) for name in _LIBRARIES},
         f"{jax.device_count()} × {jax.devices()[0].device_kind}",
         setup.own_digest(config, division, model),
         setup.computation_digest(config, network, dataset.example_shape),
@@ -166,16 +168,18 @@ def _write_result(
     folder: RunFolder, config: Config, division: Division, network: Network, result: Result
 ) -> None:
     shape = division.dataset.example_shape
-    weights, classifier = result.trained.network, {"class_means": result.exported.class_means()}
+    weights, probe = result.trained.network, None
     if config.model.name == "custom":
-        classifier["probe"] = Embedder(network)(weights, probe_input(weights, shape))
+        probe = Embedder(network)(weights, probe_input(weights, shape))
+    write_classifier(folder, result.exported.tools, probe)
+    if any(claim.risk.uses_gallery for claim in result.plan.claims):
+        write_gallery(folder, division.placed(result.exported.tools.gallery))
     if certificate := result.certificate:
         write_trained(folder, result.trained)
         folder.write_json("certificate.json", certificate.to_json())
     if division.coding:
         folder.write_json(CODING, division.coding.to_json())
     folder.write_arrays("network", weights)
-    folder.write_arrays("classifier", classifier)
     folder.write_arrays("split", {"roles": division.split.roles(len(division.dataset.train))})
     folder.write_history(result.history)
     folder.write_json("metrics.json", result.metrics)
@@ -193,5 +197,5 @@ def _diagnostics(result: Result, seed: int) -> dict[str, Any]:
     exported, inputs = result.exported, result.inputs
     parts = {"bound split" if result.certificate else "training": exported}
     if inputs.test:
-        parts["test"] = inputs.evidence(result.trained.network, inputs.test, exported.class_means)
+        parts["test"] = replace(exported, part=inputs.test)
     return diagnostics(parts, seed)

@@ -1,68 +1,38 @@
-"""The report's charts. Each is an SVG image in a data URI, which a browser never runs as code."""
+"""The charts of the bounds, of training and of a sweep."""
 
-import base64
-import functools
-import io
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
+from matplotlib.ticker import MaxNLocator
 
 from pbcurl.certify.certificate import Claim
 from pbcurl.report.anatomy import FLOOR, PARTS, parts, with_more_data
+from pbcurl.report.drawing import (
+    BLUE,
+    GREEN,
+    GREY,
+    ORANGE,
+    PURPLE,
+    chart,
+    logarithmic,
+    new_figure,
+    short,
+)
 from pbcurl.report.sentences import label, tested
 
-_BLUE, _ORANGE, _GREEN, _PURPLE, _GREY = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#b8bec6"
-_STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "pbcurl",
-    "text.parse_math": False,  # a user's $ is only a $
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.titlesize": 9.5,
-    "legend.frameon": False,
-}
 _MOST_BARS = 20
 
 
-def _chart(draw: Callable[..., Figure]) -> Callable[..., str]:
-    @functools.wraps(draw)
-    def as_image(*arguments: Any) -> str:
-        with mpl.rc_context(_STYLE), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has the fonts
-            draw(*arguments).savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
-        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
-
-    return as_image
-
-
-def _figure(height: float) -> Figure:
-    return Figure(figsize=(7.6, height), layout="constrained")
-
-
-def _text(name: object) -> str:
-    printable = "".join(sign if sign.isprintable() else " " for sign in str(name))
-    return printable if len(printable) <= 28 else printable[:27] + "…"
-
-
-def _logarithmic(axis: Any) -> None:
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
-    axis.set_minor_formatter(NullFormatter())
-
-
-@_chart
+@chart
 def anatomy(claims: Sequence[Claim], metrics: Mapping[str, Any]) -> Figure:
     """Each bar has its own scale, so that a small bound's parts show beside a large one's."""
-    figure = _figure(0.7 + 0.4 * len(claims))
+    figure = new_figure(0.7 + 0.4 * len(claims))
     axes, left, rows = figure.subplots(), np.zeros(len(claims)), np.arange(len(claims))
     sizes, totals = pd.DataFrame(map(parts, claims)), np.array([claim.bound for claim in claims])
-    for part, colour in zip((FLOOR, *PARTS), (_GREY, _BLUE, _GREEN, _PURPLE, _ORANGE), strict=True):
+    for part, colour in zip((FLOOR, *PARTS), (GREY, BLUE, GREEN, PURPLE, ORANGE), strict=True):
         if part != FLOOR or sizes[part].any():
             bars = axes.barh(
                 rows, share := sizes[part] / totals, 0.72, left, color=colour, label=part
@@ -70,7 +40,7 @@ def anatomy(claims: Sequence[Claim], metrics: Mapping[str, Any]) -> Figure:
             texts = [
                 f"{v:.3f}" if s > 0.07 else "" for v, s in zip(sizes[part], share, strict=True)
             ]
-            axes.bar_label(bars, texts, label_type="center", color="w" if colour == _BLUE else "k")
+            axes.bar_label(bars, texts, label_type="center", color="w" if colour == BLUE else "k")
             left = left + share
     tests = np.array([tested(claim, metrics) for claim in claims], float) / totals
     if np.isfinite(tests).any():
@@ -86,11 +56,11 @@ def anatomy(claims: Sequence[Claim], metrics: Mapping[str, Any]) -> Figure:
     return figure
 
 
-@_chart
+@chart
 def more_data(claims: Sequence[Claim]) -> Figure:
-    figure, factors = _figure(1.9), 2.0 ** np.arange(7)
+    figure, factors = new_figure(1.9), 2.0 ** np.arange(7)
     for axes, claim in zip(figure.subplots(1, len(claims), squeeze=False)[0], claims, strict=True):
-        axes.plot(factors, [with_more_data(claim, f) for f in factors], "o-", ms=3, color=_BLUE)
+        axes.plot(factors, [with_more_data(claim, f) for f in factors], "o-", ms=3, color=BLUE)
         axes.axhline(claim.empirical, color="0.5", ls=":")
         axes.set(xscale="log", title=label(claim))
         axes.set_xticks([1, 8, 64], ["1×", "8×", "64×"])
@@ -98,7 +68,7 @@ def more_data(claims: Sequence[Claim]) -> Figure:
     return figure
 
 
-@_chart
+@chart
 def curves(history: pd.DataFrame) -> Figure:
     names = {"loss": "training loss", "risk": "batch risk", "kl": "KL, nats"}
     panels = []
@@ -106,59 +76,38 @@ def curves(history: pd.DataFrame) -> Figure:
         rows = history[history.stage.isin(stages)]
         keys = ("risk", "kl") if stages == ("posterior",) else ("loss", "risk")
         panels += [(stages[-1], key, rows) for key in keys if rows[key].notna().any()]
-    figure = _figure(2.2)
+    figure = new_figure(2.2)
     grid = figure.subplots(1, len(panels), squeeze=False)[0]
     for axes, (title, key, rows) in zip(grid, panels, strict=True):
         for stage, steps in rows.groupby("stage"):
-            axes.plot(steps.step, steps[key], lw=1, color=_GREY if stage == "pilot" else _BLUE)
+            axes.plot(steps.step, steps[key], lw=1, color=GREY if stage == "pilot" else BLUE)
         scored = rows.dropna(subset="validation")
         if key == ("risk" if title == "prior" else "loss") and len(scored):
-            axes.plot(scored.step, scored.validation, "o", ms=3, color=_ORANGE)
+            axes.plot(scored.step, scored.validation, "o", ms=3, color=ORANGE)
         axes.set(xlabel="step", title=f"{title}: {names[key]}")
         axes.xaxis.set_major_locator(MaxNLocator(3, integer=True))
     return figure
 
 
-@_chart
+@chart
 def layers(kl: Mapping[str, float]) -> Figure:
     largest = sorted(kl, key=lambda name: -kl[name])[:_MOST_BARS]
     names = [name for name in kl if name in largest]
-    figure = _figure(0.6 + 0.25 * len(names))
+    figure = new_figure(0.6 + 0.25 * len(names))
     axes = figure.subplots()
     axes.bar_label(
-        axes.barh(range(len(names)), [kl[n] for n in names], color=_PURPLE), fmt="%.4g", padding=3
+        axes.barh(range(len(names)), [kl[n] for n in names], color=PURPLE), fmt="%.4g", padding=3
     )
-    axes.set_yticks(range(len(names)), map(_text, names))
+    axes.set_yticks(range(len(names)), map(short, names))
     axes.set(
         xlabel="KL, nats", xlim=(0, 1.12 * max(kl.values()) or 1), ylim=(len(names) - 0.4, -0.6)
     )
     return figure
 
 
-@_chart
-def classes(errors: pd.DataFrame) -> Figure:
-    """From the best class to the worst, with names if they fit."""
-    errors, named = errors.sort_values(errors.columns[0]), len(errors) <= 100
-    figure, places = _figure(2.9), np.arange(len(errors))
-    axes = figure.subplots()
-    if named:
-        axes.bar(places, errors.iloc[:, 0], color=_BLUE, label=errors.columns[0])
-    else:
-        axes.plot(places, errors.iloc[:, 0], color=_BLUE, label=errors.columns[0], zorder=3)
-    if "test" in errors:
-        axes.plot(places, errors.test, "o", ms=3 if named else 1, color=_ORANGE, label="test")
-    if named:
-        crowded = sum(len(_text(name)) + 2 for name in errors.index) > 80
-        axes.set_xticks(places, map(_text, errors.index), rotation=90 if crowded else 0)
-        axes.tick_params("x", labelsize=9 if len(errors) <= 40 else 5, length=0)
-    axes.set(ylabel="TOP-1 risk", xlim=(-0.7, len(errors) - 0.3), ylim=(0, None))
-    figure.legend(loc="outside upper left", ncols=2)
-    return figure
-
-
-@_chart
+@chart
 def embeddings(points: np.ndarray, labels: np.ndarray, names: Sequence[object]) -> Figure:
-    figure = _figure(3.6)
+    figure = new_figure(3.6)
     axes, present, (x, y) = figure.subplots(), np.unique(labels), points.T
     marks = [
         axes.scatter(
@@ -169,31 +118,31 @@ def embeddings(points: np.ndarray, labels: np.ndarray, names: Sequence[object]) 
     axes.set_axis_off()
     if len(names) > 1:
         figure.legend(
-            marks, [_text(names[i]) for i in present], loc="outside right upper", markerscale=2
+            marks, [short(names[i]) for i in present], loc="outside right upper", markerscale=2
         )
     return figure
 
 
-@_chart
+@chart
 def sweep(runs: pd.DataFrame) -> Figure:
     """Rows are runs, the winner first. With `lambda_m`, also the trade-off along it."""
-    figure, along = _figure(2.8), "lambda_m" in runs
+    figure, along = new_figure(2.8), "lambda_m" in runs
     reference = "test" if runs.test.notna().all() else "empirical"
     panels = [(reference, "bound")]
     if runs.nats.max() > 0.1:
         panels.append(("nats", "empirical"))
     grid = figure.subplots(1, len(panels) + along, squeeze=False)[0]
     for axes, (x, y) in zip(grid, panels, strict=False):
-        axes.scatter(runs[x], runs[y], s=16, color=_BLUE)
-        axes.scatter(runs[x].iloc[0], runs[y].iloc[0], s=110, fc="none", ec=_ORANGE, lw=1.5)
+        axes.scatter(runs[x], runs[y], s=16, color=BLUE)
+        axes.scatter(runs[x].iloc[0], runs[y].iloc[0], s=110, fc="none", ec=ORANGE, lw=1.5)
         names = {"test": "test risk", "empirical": "empirical risk", "nats": "divergence, nats"}
         axes.set(xlabel=names[x], ylabel=names.get(y, y))
         axes.xaxis.set_major_locator(MaxNLocator(4))
     if along:
         best = runs.drop_duplicates("lambda_m").sort_values("lambda_m")
-        for key, colour in ("bound", _BLUE), ("empirical", _GREEN), ("test", _ORANGE):
+        for key, colour in ("bound", BLUE), ("empirical", GREEN), ("test", ORANGE):
             grid[-1].plot(best.lambda_m, best[key], "o-", ms=3, color=colour, label=key)
         grid[-1].set(xscale="log", xlabel="λm", ylabel="risk")
-        _logarithmic(grid[-1].xaxis)
+        logarithmic(grid[-1].xaxis)
         grid[-1].legend()
     return figure

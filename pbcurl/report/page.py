@@ -22,7 +22,7 @@ from pbcurl.report.earned import earned
 from pbcurl.report.selection import ranking_cell, run_stories, shown_columns
 from pbcurl.report.sentences import confidence, label, promises, tested
 from pbcurl.report.tables import claim_table, exports
-from pbcurl.report.terminal import in_order, remarks, test_rows
+from pbcurl.report.terminal import in_order, remarks, test_rows, which_classifiers
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import changes, run_digest
 from pbcurl.store.ownership import PATHS
@@ -31,12 +31,13 @@ from pbcurl.store.verification import verify_run
 from pbcurl.store.weights import read_trained
 
 REPORT = "report.html"
+_MOST_PANELS = 6
 Tables = dict[str, pd.DataFrame]
 
 
 def write_report(folder: RunFolder) -> Tables:
     """It is refused for a run that fails verification."""
-    from pbcurl.report import charts  # matplotlib is slow to import
+    from pbcurl.report import charts, use_charts  # matplotlib is slow to import
 
     config, metrics = folder.read_config(), folder.read_json("metrics.json")
     _check(folder)
@@ -47,17 +48,25 @@ def write_report(folder: RunFolder) -> Tables:
         figures["layers"] = charts.layers(kl)
     if metrics.get("test"):
         tables["test"] = pd.DataFrame(test_rows(metrics))
+        content["tested"] = which_classifiers(metrics["test"])
     if len(history := folder.read_history()):
         figures["curves"] = charts.curves(history)
     if errors := drawn["top1_by_class"]:
         by_class = pd.DataFrame(errors, [str(name) for name in record.labels], dtype=float)
-        figures["classes"] = charts.classes(by_class)
+        claims = certificate.claims if certificate else ()
+        if bounds := [claim.shown for claim in claims if claim.class_ is not None]:
+            by_class["bound"] = bounds
+        figures["classes"] = use_charts.classes(by_class)
         tables["classes"] = by_class.map("{:.3f}".format).reset_index(names="class")
+    for name, chart in use_charts.CURVES.items():
+        if certificate and name in drawn:
+            figures[name] = chart(drawn[name], certificate.claims)
     if points := drawn["map"]["points"]:
         labels = np.array(drawn["map"]["labels"])
         figures["map"] = charts.embeddings(np.array(points), labels, record.labels)
     name = certificate.data.name if certificate else config.data.name
     content |= {"name": name, "mapped": drawn["map"]["of"], "method": config.method}
+    content["classifier"] = config.classifier
     content["earned"] = earned(folder)
     _render(folder, "run.html", content | _provenance(folder), tables, figures)
     return tables
@@ -108,7 +117,7 @@ def _of_certificate(
     if certificate is None:
         return {}, {}, {}
     claims = in_order(certificate)
-    risks = [claim for claim in claims if risk_of(claim).primary]
+    risks = [claim for claim in in_order(certificate, 1) if risk_of(claim).primary]
     content = {
         "certificate": certificate,
         "confidence": confidence(certificate.delta),
@@ -122,7 +131,10 @@ def _of_certificate(
     ledger = [{"spent on": e.purpose, "δ": f"{e.delta:.3g}"} for e in certificate.ledger]
     ledger.append({"spent on": "in all", "δ": f"{sum(e.delta for e in certificate.ledger):.3g}"})
     tables = {"claims": claim_table(certificate, metrics), "ledger": pd.DataFrame(ledger)}
-    figures = {"anatomy": charts.anatomy(risks, metrics), "more_data": charts.more_data(risks)}
+    figures = {
+        "anatomy": charts.anatomy(risks, metrics),
+        "more_data": charts.more_data(risks[:_MOST_PANELS]),
+    }
     return content, tables, figures
 
 

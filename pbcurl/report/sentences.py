@@ -14,6 +14,7 @@ TESTS = {  # each subject's key in metrics.json
     "posterior": "test_posterior",
     "posterior mean": "test_mean",
     "prior mean": "test_prior",
+    "on new classes": "test_new",
     "input embeddings": "test_inputs",
 }
 

@@ -9,10 +9,12 @@ from rich.console import Console
 from rich.table import Table
 
 from pbcurl.certify.certificate import Certificate, Claim, upward
-from pbcurl.certify.risks import PRIMARY
+from pbcurl.certify.risks import primary_labels, risk_of
 from pbcurl.report.console import new_console
 from pbcurl.report.earned import Earned
 from pbcurl.report.sentences import TESTS, confidence, label, promises, tested
+
+_MOST_CLASSES = 10
 
 
 def print_summary(
@@ -23,10 +25,7 @@ def print_summary(
 ) -> None:
     console = console or new_console()
     if figures := metrics.get("test"):
-        two = any(name.endswith("_mu5") for name in figures)
-        console.print(
-            "\nTest risks" + (", of the μ / μ-5 classifiers" if two else ""), style="bold"
-        )
+        console.print(f"\nTest risks{which_classifiers(figures)}", style="bold")
         console.print(_table(test_rows(metrics, bool(earned and earned.stayed))))
     if certificate is None:
         console.print("\nA baseline has no certificate.")
@@ -61,16 +60,28 @@ def remarks(certificate: Certificate, metrics: Mapping[str, Any]) -> str:
             f"Untrained, the network's contrastive risk is {untrained['contrastive']:.3f}."
         )
     if given := metrics.get("inputs"):
-        listed = ", ".join(
-            f"{PRIMARY[risk]} {given[risk]:.3f}" for risk in PRIMARY if risk in given
-        )
+        labels = primary_labels(given)
+        listed = ", ".join(f"{labels[risk]} {given[risk]:.3f}" for risk in labels)
         notes.append(f"Untrained, the input embeddings have these empirical risks: {listed}.")
     if any(claim.holdout for claim in certificate.claims):
         notes.append(
             "Prior and hold-out are the empirical risk and the bound of the prior's mean network: "
             "a comparison that spends all of δ on each line, outside the certificate."
         )
+    if left_out := len(certificate.claims) - len(in_order(certificate)):
+        notes.append(f"{left_out:,} more classes have lower bounds, which certificate.json lists.")
+    if metrics.get("test_new") and metrics["test_new"] == metrics["test"]:
+        notes.append("The test set's classes are all new, and no claim covers new classes.")
+    if all(claim.class_ is None for claim in certificate.claims):
+        notes += filter(None, (risk_of(claim).advice(claim) for claim in certificate.claims))
     return " ".join(notes)
+
+
+def which_classifiers(figures: Mapping[str, float]) -> str:
+    """What the figures in one cell of the test risks are of."""
+    if "top1_mu" in figures:
+        return ", of the linear / μ / μ-5 classifiers"
+    return ", of the μ / μ-5 classifiers" if "top1_mu5" in figures else ""
 
 
 def print_list(console: Console, items: Iterable[str]) -> None:
@@ -95,10 +106,15 @@ def _table(rows: list[dict[str, str]]) -> Table:
     return table
 
 
-def in_order(certificate: Certificate) -> list[Claim]:
-    """The exported network's claim on a risk comes before the posterior's."""
-    risks = [claim.risk for claim in certificate.claims]
-    return sorted(certificate.claims, key=lambda claim: (risks.index(claim.risk), claim.subject))
+def in_order(certificate: Certificate, classes: int = _MOST_CLASSES) -> list[Claim]:
+    """The exported network's claim on a risk comes before the posterior's.
+
+    Of the claims on single classes, only so many are kept, and the worst comes first.
+    """
+    places = {risk: at for at, risk in enumerate(dict.fromkeys(c.risk for c in certificate.claims))}
+    worst = sorted((c for c in certificate.claims if c.class_ is not None), key=lambda c: -c.bound)
+    shown = [claim for claim in certificate.claims if claim.class_ is None] + worst[:classes]
+    return sorted(shown, key=lambda claim: (places[claim.risk], claim.subject))
 
 
 def claim_rows(certificate: Certificate, metrics: Mapping[str, Any]) -> list[dict[str, str]]:
@@ -127,17 +143,20 @@ def test_rows(metrics: Mapping[str, Any], stayed: bool = False) -> list[dict[str
     """If the posterior `stayed` at its prior, its rows would repeat the network's."""
 
     def cell(figures: Mapping[str, float], risk: str) -> str:
-        return " / ".join(_number(figures[n]) for n in (risk, f"{risk}_mu5") if n in figures)
+        names = risk, f"{risk}_mu", f"{risk}_mu5"
+        return " / ".join(_number(figures[name]) for name in names if name in figures) or "-"
 
     def informs(key: str) -> bool:
+        if key == "test_new":
+            return bool(metrics[key] != metrics["test"])
         if stayed and key not in ("test", "test_inputs"):
             return False
         # The mean of a prior that is centred on zero ties everywhere, so its risks are about 1.
         return key != "test_prior" or min(metrics[key].values()) < 0.995
 
-    risks = [risk for risk in PRIMARY if risk in metrics["test"]]
+    risks = primary_labels(metrics["test"] | metrics.get("test_new", {}))
     return [
-        {"": subject} | {PRIMARY[risk]: cell(metrics[key], risk) for risk in risks}
+        {"": subject} | {risks[risk]: cell(metrics[key], risk) for risk in risks}
         for subject, key in TESTS.items()
         if metrics.get(key) and informs(key)
     ]

@@ -16,7 +16,7 @@ from pbcurl.certify.certificate import FORMAT, Certificate
 from pbcurl.certify.plan import Plan
 from pbcurl.certify.sample import Sample
 from pbcurl.config import Config, build_config
-from pbcurl.config.assemble import law_for, terms_for
+from pbcurl.config.assemble import law_for, terms_for, uses_for
 from pbcurl.data.weights import ClassWeights
 from pbcurl.errors import ConfigError, RunError
 from pbcurl.files import atomic_write
@@ -99,7 +99,8 @@ class RunFolder:
         mix = law.classes.rho if len(data.class_weights) == len(data.classes) else None
         tuples = (scope.pool_size or certificate.claims[0].tuples) if scope.measures_list else None
         counts, terms = np.array(data.bound_units), terms_for(config)
-        sample = Sample(scope, law, counts, data.classes, mix, data.single_rows, tuples)
+        uses = uses_for(config, max(claim.gallery or 0 for claim in certificate.claims))
+        sample = Sample(scope, law, counts, data.classes, mix, data.single_rows, tuples, uses)
         if plan is None:
             raise self._damaged("run.json")
         return Plan(tuple(e.planned(terms, sample) for e in plan.claims), certificate.dropped)

@@ -19,7 +19,7 @@ _RECORDS: tuple[str, ...] = (
     "history.csv",
 )
 _RECORDS += (CODING,)
-_ARRAYS = ("prior", "posterior", "draw", "network", "classifier", "split")
+_ARRAYS = ("prior", "posterior", "draw", "network", "classifier", "gallery", "split")
 
 
 def write_manifest(folder: RunFolder, record: Mapping[str, Any]) -> None:
@@ -40,8 +40,9 @@ def run_digest(folder: RunFolder) -> str:
 def changes(folder: RunFolder, only: Container[str] | None = None) -> Iterator[str]:
     """What differs from the manifest, in all the files or in `only` these."""
     listed = folder.read_json(MANIFEST)["files"]
-    if folder.has(CODING) and CODING not in listed:
-        yield f"{CODING} has been added."
+    for name in CODING, "gallery.safetensors":
+        if folder.has(name) and name not in listed:
+            yield f"{name} has been added."
     for name, stored in listed.items():
         if only is not None and name not in only:
             continue

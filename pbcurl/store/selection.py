@@ -8,7 +8,7 @@ from typing import Any
 
 from pbcurl.certify.certificate import Certificate, Claim
 from pbcurl.certify.claims import restate
-from pbcurl.certify.risks import PRIMARY
+from pbcurl.certify.risks import named_kinds, primary_labels
 from pbcurl.certify.scopes.base import Scope
 from pbcurl.config import flatten
 from pbcurl.config.notes import doubts as known_doubts
@@ -102,8 +102,8 @@ def default_risk(path: Path) -> str:
     for certificate in sorted(path.glob("*/certificate.json")):
         with contextlib.suppress(RunError):
             if claims := RunFolder(certificate.parent).read_config().claims:
-                return next(name for name in PRIMARY if name in claims)
-    return next(iter(PRIMARY))
+                return next(iter(primary_labels(claims)))
+    return "contrastive"
 
 
 def _examine(
@@ -141,6 +141,9 @@ def _examine(
 
     if by == "bound":
         candidate.score = candidate.claim.bound if candidate.claim else None
+        shared += [key for kind in named_kinds([risk]) for key in kind.defined_by]
+        if candidate.claim and candidate.claim.gallery:  # a small prior split cuts it short
+            candidate.basis["gallery"] = candidate.claim.gallery
     else:
         candidate.score = folder.read_json("metrics.json").get("validation_loss", {}).get(by)
         shared += ["loss", "temperature", "k", "split_seed", "posterior.validation"]

@@ -11,22 +11,23 @@ import jsonschema
 import numpy as np
 
 from pbcurl.bounds import grid_log_std
-from pbcurl.certify.certificate import FORMAT
+from pbcurl.certify.certificate import FORMAT, Certificate
 from pbcurl.certify.claims import Ingredients, make_claims, restate
 from pbcurl.certify.estimate import Measurement
-from pbcurl.certify.plan import PlannedClaim, claimable
+from pbcurl.certify.plan import Plan, PlannedClaim, claimable
 from pbcurl.certify.terms import Subject
 from pbcurl.certify.theorems import THEOREMS
 from pbcurl.config.notes import assumptions, doubts
 from pbcurl.errors import PbcurlError, RunError, first_few
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import changes
+from pbcurl.store.tools import read_classifier, read_gallery
 from pbcurl.store.weights import read_trained
 from pbcurl.streams import Stream, keyed
 
 MEASUREMENTS = (
-    "What needs the data: the empirical risks, the class means, the counts of units and of listed "
-    "tuples, and the names of the classes and the columns."
+    "What needs the data: the empirical risks, the classifier and any gallery or threshold, the "
+    "counts of units and of listed tuples, and the names of the classes and the columns."
 )
 
 
@@ -158,6 +159,7 @@ def _claim_faults(folder: RunFolder) -> Iterator[str]:
     measurements = Ingredients.from_certificate(plan, certificate).measurements
     for planned in filter(None, [*plan.claims, *(claim.comparison for claim in plan.claims)]):
         yield from _plan_faults(planned, measurements[planned.key])
+    yield from _tool_faults(folder, plan, certificate)
     labels = folder.read_record().labels
     names = [str(int(x) if isinstance(x, float) and x % 1 == 0 else x) for x in labels]
     yield from differences(names, certificate.data.classes, "run.json: labels")
@@ -172,6 +174,24 @@ def _claim_faults(folder: RunFolder) -> Iterator[str]:
             yield from differences(asdict(other), asdict(again), f"{name}:")
 
 
+def _tool_faults(folder: RunFolder, plan: Plan, certificate: Certificate) -> Iterator[str]:
+    """The claims must be about the classifier, gallery and threshold that the run applies."""
+    pairs, classes = (
+        list(zip(plan.claims, certificate.claims, strict=False)),
+        certificate.data.classes,
+    )
+    if len(read_classifier(folder).bias) != len(classes):
+        yield "classifier.safetensors does not have a score for each class."
+    if sizes := {claim.gallery for planned, claim in pairs if planned.risk.uses_gallery}:
+        yield from differences(list(sizes), [len(read_gallery(folder).embeddings)], "The gallery")
+    if any(planned.risk.uses_threshold == (claim.threshold is None) for planned, claim in pairs):
+        yield "A claim has a threshold if it is on matching, and only then."
+    if len({claim.threshold for claim in certificate.claims} - {None}) > 1:
+        yield "The claims on matching have different thresholds."
+    if (bounded := [c.class_ for _, c in pairs if c.class_ is not None]) not in ([], list(classes)):
+        yield f"Each class should have one claim of its own, and {len(bounded)} are made."
+
+
 def _plan_faults(planned: PlannedClaim, measurement: Measurement) -> Iterator[str]:
     risk, subject, sample, theorem = planned.risk, planned.subject, planned.sample, planned.theorem
     name, n = f"{subject.shown_as} {risk.name}", planned.sampling.draws
@@ -181,7 +201,7 @@ def _plan_faults(planned: PlannedClaim, measurement: Measurement) -> Iterator[st
     if theorem.name not in admitted or not theorem.applies(risk, subject, sample):
         yield f"The theorem {theorem.name!r} does not apply to the {name} claim."
     possible = risk.of_posterior or subject is not Subject.POSTERIOR
-    if not possible or risk not in claimable(planned.terms, sample)[0]:
+    if not possible or risk not in claimable(planned.terms, planned.whole)[0]:
         yield f"The {name} claim does not fit this run's scope, law, network and counts."
 
 

@@ -14,6 +14,8 @@ from pbcurl.certify.terms import Transfer
 from pbcurl.notes import Note
 from pbcurl.settings import MonteCarloConfig
 
+Curves = dict[str, list[tuple[float, float]]]  # points for the report to draw, by the chart's name
+
 
 class Named(Protocol):
     """A claim, or an entry of a stored plan."""
@@ -23,6 +25,9 @@ class Named(Protocol):
 
     @property
     def surrogate(self) -> SurrogateLoss | None: ...
+
+    @property
+    def class_(self) -> str | None: ...
 
 
 class Sampling(NamedTuple):
@@ -43,6 +48,11 @@ class Statement(ABC):
     primary: ClassVar[bool] = True
 
     @classmethod
+    def label_of(cls, name: str) -> str | None:
+        """None unless that is the name of one of this kind's risks."""
+        return cls.labels.get(name)
+
+    @classmethod
     def of(cls, record: Named) -> Self:
         return cls()
 
@@ -51,13 +61,22 @@ class Statement(ABC):
         (only,) = self.labels
         return only
 
+    @property
+    def key(self) -> str:
+        """The name of its figures, and of its entries in the ledger."""
+        return self.name
+
     def label(self, claim: Claim) -> str:
         """A few words that tell a claim from the others of its certificate."""
-        return self.labels[self.name]
+        return str(self.label_of(self.name))
+
+    def advice(self, claim: Claim) -> str | None:
+        """What to ask for instead, if a claim says little."""
+        return None
 
     def test_key(self, claim: Claim) -> str:
         """The name of the test figure for what a claim bounds."""
-        return self.name
+        return self.key
 
     @abstractmethod
     def promise(self, claim: Claim) -> str:
@@ -69,6 +88,9 @@ class Risk(Statement):
 
     side: str = "upper"
     uses_classifier: ClassVar[bool] = False
+    uses_gallery: ClassVar[bool] = False
+    uses_threshold: ClassVar[bool] = False
+    defined_by: ClassVar[tuple[str, ...]] = ()  # settings that runs must share, to compete on it
     of_posterior: ClassVar[bool] = False  # whether the posterior's is claimed too: see `TupleRisk`
 
     @classmethod
@@ -80,6 +102,15 @@ class Risk(Statement):
     def remarks(cls, sample: Sample, transfer: Transfer | None) -> list[Note]:
         """Why some that were asked for do not."""
         return []
+
+    @classmethod
+    def named_in(cls, sample: Sample) -> list[str]:
+        """This kind's names, among those that the user asked for."""
+        return [name for name in sample.uses.risks if cls.label_of(name)]
+
+    def narrowed(self, sample: Sample) -> Sample:
+        """The part of the bound split that it is measured on."""
+        return sample
 
     def in_scope(self, sample: Sample) -> bool:
         return not sample.scope.measures_list
@@ -127,6 +158,14 @@ class Risk(Statement):
     @abstractmethod
     def figures(self, evidence: Evidence, n: int, rng: np.random.Generator) -> dict[str, float]:
         """Uncertified estimates by name, from about `n` tuples, if the data allows any."""
+
+    def exact(self, evidence: Evidence) -> float:
+        """The mean loss, for a risk that needs no sampling."""
+        return self.losses(evidence, Sampling(None), 0).estimate("exact").mean
+
+    def curves(self, evidence: Evidence) -> Curves:
+        """Uncertified estimates that put it in context."""
+        return {}
 
     def corollaries(self, claim: Claim) -> Iterator[Claim]:
         """Claims that follow from one on this risk, and spend no more δ."""

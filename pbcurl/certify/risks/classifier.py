@@ -1,4 +1,4 @@
-"""What the risks of the mean classifier share. It scores class c by f(x)·μ_c."""
+"""What the risks of a classifier over all its classes share."""
 
 from abc import abstractmethod
 from typing import Any
@@ -38,19 +38,20 @@ class ClassifierRisk(Risk):
         return float(np.sort(sample.mix)[::-1] @ self.loss(ranks, len(ranks)))
 
     def described(self, sample: Sample) -> dict[str, Any]:
-        return {"law": "mean_classifier"}
+        kind = sample.uses.classifier
+        return {"law": f"{kind}_classifier", "classifier": kind}
 
     def losses(self, evidence: Evidence, sampling: Sampling, seed: int) -> Losses:
         examples = evidence.part.examples
         by_unit = examples.units.unit_means(self.loss(evidence.rivals, examples.classes))
-        return Losses(by_unit[:, None], examples.units.weights(evidence.sample.law.classes.rho))
+        return Losses(by_unit[:, None], evidence.unit_weights)
 
     def figures(self, evidence: Evidence, n: int, rng: np.random.Generator) -> dict[str, float]:
         """A class with no units is left out of the average, but still competes."""
         if self.obstacle(evidence.sample):
             return {}
-        return {self.name: self.losses(evidence, Sampling(None), 0).estimate("exact").mean}
+        return {self.name: self.exact(evidence)}
 
     def promise(self, claim: Claim) -> str:
         limit = f"at most {claim.shown:.1%} of the time"
-        return f"the exported network's mean classifier {self.mistake} {limit}"
+        return f"the exported network's {claim.classifier} classifier {self.mistake} {limit}"

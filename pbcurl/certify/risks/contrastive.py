@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float
 
 from pbcurl.certify.certificate import Claim
-from pbcurl.certify.evidence import Embeddings, Evidence, Part
+from pbcurl.certify.evidence import Evidence, Part
 from pbcurl.certify.risks.base import Sampling
 from pbcurl.certify.risks.tuples import TupleRisk, margins
 from pbcurl.certify.sample import Sample
@@ -20,6 +20,7 @@ from pbcurl.data.units import Units
 from pbcurl.errors import first_few
 from pbcurl.notes import Note
 from pbcurl.settings import MonteCarloConfig
+from pbcurl.uses.scores import Embeddings
 
 _REPEATS = 8  # picks of rows for each draw of units. More of them leave fewer draws
 

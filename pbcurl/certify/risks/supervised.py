@@ -112,7 +112,7 @@ def losses(evidence: Evidence, pair_loss: Callable[[np.ndarray], np.ndarray]) ->
     examples, rho = evidence.part.examples, evidence.sample.law.classes.rho
     y, by_row = examples.y, np.zeros((len(examples), 2))
     for rows in np.array_split(np.arange(len(y)), len(y) * len(rho) // _CHUNK_SCORES + 1):
-        scores = evidence.z[rows].astype(np.float64) @ evidence.class_means().T
+        scores = evidence.z[rows].astype(np.float64) @ evidence.tools.class_means.T
         margins = np.take_along_axis(scores, y[rows, None], 1) - scores
         pairs = pair_loss(margins.reshape(-1, 1)).reshape(margins.shape)
         np.put_along_axis(pairs, y[rows, None], 0, 1)

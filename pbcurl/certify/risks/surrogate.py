@@ -9,7 +9,7 @@ import numpy as np
 from jaxtyping import Float
 
 from pbcurl.certify.certificate import Claim, SurrogateLoss
-from pbcurl.certify.evidence import Embeddings, Evidence, Part
+from pbcurl.certify.evidence import Evidence, Part
 from pbcurl.certify.risks import supervised
 from pbcurl.certify.risks.base import Named, Sampling
 from pbcurl.certify.risks.tuples import TupleRisk, margins
@@ -20,6 +20,7 @@ from pbcurl.data.tuples import Tuples
 from pbcurl.notes import Note
 from pbcurl.settings import MonteCarloConfig
 from pbcurl.streams import Stream
+from pbcurl.uses.scores import Embeddings
 
 Margins = Float[np.ndarray, "tuples k"]
 

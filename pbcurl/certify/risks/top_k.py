@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
+from pbcurl.certify.certificate import Claim
 from pbcurl.certify.risks.base import Named
 from pbcurl.certify.risks.classifier import ClassifierRisk
 from pbcurl.certify.sample import Sample
@@ -13,6 +14,7 @@ from pbcurl.certify.terms import Transfer
 from pbcurl.notes import Note
 
 _MISTAKES = {1: "picks the wrong class", 5: "leaves the true class out of its top five"}
+_DOMINATED = 0.45  # with a lower chance level, one class outweighs all the others
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,15 @@ class TopK(ClassifierRisk):
             return None
         text = f"No TOP-{self.k} claim: it needs at least {self.k + 1} classes."
         return Note(text, "too-few-classes")
+
+    def advice(self, claim: Claim) -> str | None:
+        if self.k > 1 or not claim.verdict or claim.chance > _DOMINATED:
+            return None
+        return (
+            f"Always naming the commonest class has a TOP-1 risk of {claim.chance:.3f}, so the "
+            "overall risk says little. claims=[class_top1] bounds each class, and rho=uniform "
+            "fits the classifier to them equally."
+        )
 
     def is_coin(self, sample: Sample) -> bool:
         return sample.single_rows

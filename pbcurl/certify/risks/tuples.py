@@ -7,11 +7,12 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from pbcurl.certify.estimate import Losses
-from pbcurl.certify.evidence import Embeddings, Evidence, Part
+from pbcurl.certify.evidence import Evidence, Part
 from pbcurl.certify.risks.base import Risk, Sampling
 from pbcurl.certify.sample import Sample
 from pbcurl.data.tuples import Tuples
 from pbcurl.streams import Stream
+from pbcurl.uses.scores import Embeddings
 
 _CHUNK_VALUES = 2**17  # gathered at a time, to stay in cache
 _BLOCKS_AT_ONCE = 100_000

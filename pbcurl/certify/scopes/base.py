@@ -110,6 +110,8 @@ class Scope(ABC):
 
 
 def class_weights_in_words(claim: Claim, data: Population) -> str:
+    if claim.class_ is not None:
+        return ", class by class"
     if len(claim.rho) == 1:
         return ", in their own mix of classes" if len(data.classes) > 1 else ""
     if min(claim.rho) == max(claim.rho):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pbcurl.data.dataset import UNLABELLED, Dataset, Examples
-from pbcurl.data.labels import classes, indexed, same_value
+from pbcurl.data.labels import check_spellings, classes, indexed, same_value
 from pbcurl.data.readers.limits import check_size
 from pbcurl.data.readers.numpy_files import load_numpy
 from pbcurl.data.rows import batches
@@ -76,13 +76,14 @@ def from_arrays(
         names = tuple(map(str, values.tolist()))
     unit, unit_names = _units(titles[1], groups, len(x))
     train, test = Examples(x, labels, unit, len(names), unit_names), None
+    new: tuple[str, ...] = ()
     if any(array is not None for array in (x_test, y_test, groups_test)):
         if x_test is None or (y is None) != (y_test is None):
             raise DataError("a test set needs x_test and y_test together, or x_test alone if no y.")
         x_test = x_test if checked else numeric("x_test", x_test)
-        test = _test_set(x_test, y_test, groups_test, x, names)
+        test, new = _test_set(x_test, y_test, groups_test, x, names)
     unit_name = "example" if groups is None else "group"
-    dataset = Dataset(name, train, test, names, unit_name, labels=given)
+    dataset = Dataset(name, train, test, names, unit_name, labels=given, new_classes=new)
     if test and test.spanning and not train.spanning:
         raise DataError("some test groups span several classes, and no training group does.")
     return dataset.pooled() if train.spanning else dataset
@@ -145,17 +146,17 @@ def _units(name: str, groups: Any, rows: int) -> tuple[np.ndarray, np.ndarray | 
 
 def _test_set(
     x: np.ndarray, y: Any, groups: Any, like: np.ndarray, names: tuple[str, ...]
-) -> Examples:
+) -> tuple[Examples, tuple[str, ...]]:
+    """And its classes that the training set lacks, which are numbered after the others."""
     if x.shape[1:] != like.shape[1:]:
         raise DataError(f"x_test's examples have shape {x.shape[1:]}, but x's {like.shape[1:]}.")
-    labels = np.zeros(len(x), np.int64)
+    labels, new = np.zeros(len(x), np.int64), tuple[str, ...]()
     if y is not None:
         values, inverse, _ = indexed("y_test", y, len(x))
         index = {same_value(name): label for label, name in enumerate(names)}
         texts = [same_value(str(value)) for value in values.tolist()]
-        if unknown := [repr(text) for text in texts if text not in index]:
-            raise DataError(
-                f"the test set has classes that the training set lacks: {first_few(unknown)}."
-            )
+        new = tuple(text for text in texts if text not in index)
+        check_spellings("the test set and the training set have", [*index, *new])
+        index |= {text: label for label, text in enumerate(new, len(names))}
         labels = np.array([index[text] for text in texts])[inverse]
-    return Examples(x, labels, _units("groups_test", groups, len(x))[0], len(names))
+    return Examples(x, labels, _units("groups_test", groups, len(x))[0], len(names + new)), new

@@ -10,6 +10,7 @@ from pbcurl.learn.priors.given import Given
 from pbcurl.learn.priors.learned import Learned
 from pbcurl.learn.priors.pretext import Pretext
 from pbcurl.learn.priors.random import Random
+from pbcurl.learn.priors.supervised import Supervised
 
-_KINDS: tuple[type[Learner], ...] = (Learned, Random, Given, Autoencoder, Pretext)
+_KINDS: tuple[type[Learner], ...] = (Learned, Supervised, Random, Given, Autoencoder, Pretext)
 LEARNERS = Kinds("prior", {kind.name: kind() for kind in _KINDS})

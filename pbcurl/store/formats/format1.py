@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from pbcurl.config import DataProfile
+from pbcurl.config import DataProfile, flatten
 
 Json = dict[str, Any]
 # Today's word for what a word of its commands meant.
@@ -15,6 +15,7 @@ PRESETS = {"experiment=paper_cifar100": "experiment=paper_cifar100_long"}
 # The settings that it lacked, as it behaved.
 _LATER_PRIOR = {"zero_mean": False, "positives": None}
 _LATER_DATA: Json = {"categories": [], "text": None, "encoder": None, "folders": [], "axes": "keep"}
+_LATER: Json = {"classifier": "mean", "gallery": {"size": 10_000}, "match": {"rate": 0.01}}
 _NOTE_IDS = {  # of the notes that code must recognise, by how they began
     "This run was not picked from its sweep": "unpaid-choice",
     "It is the best of ": "paid-choice",
@@ -65,6 +66,7 @@ def defaults(given: Mapping[str, Any], data: DataProfile) -> Json:
     found |= {"data.test_order": _test_order(given.get("data.test_share")), "claims": ()}
     found |= {f"prior.{key}": value for key, value in _LATER_PRIOR.items()}
     found |= {f"data.{key}": value for key, value in _LATER_DATA.items()}
+    found |= flatten(_LATER)
     return {key: tuple(value) if isinstance(value, list) else value for key, value in found.items()}
 
 
@@ -90,7 +92,7 @@ def _config(content: Json) -> Json:
     order = _test_order(content["data"]["test_share"])
     data = content["data"] | _LATER_DATA | {"test_order": order}
     prior = content["prior"] | _LATER_PRIOR
-    return content | {"data": data, "prior": prior, "claims": []}
+    return content | _LATER | {"data": data, "prior": prior, "claims": []}
 
 
 def _run(content: Json) -> Json:
@@ -113,6 +115,7 @@ def _certificate(content: Json) -> Json:
     def claim(entry: Json) -> Json:
         added = {"statistics": [], "theorem": "holdout", "parameters": {}}
         holdout = entry["holdout"] and entry["holdout"] | added
+        entry = entry | ({"classifier": "mean"} if entry["law"] == "mean_classifier" else {})
         return entry | {"parameters": _parameters(entry), "statistics": [], "holdout": holdout}
 
     def share(entry: Json) -> Json:

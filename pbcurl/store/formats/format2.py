@@ -6,6 +6,7 @@ from typing import Any
 
 from pbcurl.certify.certificate import (
     NOTES,
+    OPTIONAL,
     Certificate,
     Claim,
     HoldOut,
@@ -15,7 +16,7 @@ from pbcurl.certify.certificate import (
 from pbcurl.certify.estimate import Estimate
 from pbcurl.certify.ledger import Entry
 from pbcurl.certify.plan import Plan, PlannedClaim
-from pbcurl.certify.risks import RISKS
+from pbcurl.certify.risks import kind_of
 from pbcurl.certify.risks.base import Risk
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.terms import Subject, Terms
@@ -43,6 +44,7 @@ class PlanEntry:
     estimate_parts: int
     surrogate: SurrogateLoss | None
     yardstick: dict[str, Any] | None  # the hold-out comparison's `theorem` and `parameters`
+    class_: str | None = None
 
     @classmethod
     def of(cls, claim: PlannedClaim) -> "PlanEntry":
@@ -62,10 +64,11 @@ class PlanEntry:
             claim.estimate_parts,
             risk.described(sample).get("surrogate"),
             {"theorem": other.name, "parameters": asdict(other)} if other else None,
+            risk.described(sample).get("class_"),
         )
 
     def planned(self, terms: Terms, sample: Sample) -> PlannedClaim:
-        risk, other = RISKS[self.risk].of(self), self.yardstick
+        risk, other = kind_of(self.risk).of(self), self.yardstick
         if not isinstance(risk, Risk):
             raise ValueError(f"the {self.risk} is never measured")
         chance = risk.chance(sample)
@@ -124,6 +127,7 @@ def certificate_from_json(stored: Json) -> Certificate:
     def claim(entry: Json) -> Claim:
         fields = _with_estimates(_with_surrogate(entry))
         del fields["verdict"]
+        fields |= {field: fields.pop(key, None) for field, key in OPTIONAL.items()}
         fields["holdout"] = entry["holdout"] and HoldOut(**_with_estimates(entry["holdout"]))
         return Claim(**fields)
 

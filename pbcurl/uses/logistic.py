@@ -1,0 +1,109 @@
+"""Fitting the linear classifier: logistic regression on standardised embeddings."""
+
+import warnings
+from dataclasses import dataclass
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from pbcurl.data.dataset import Examples
+from pbcurl.data.units import ranks_within
+from pbcurl.uses.classifier import Classifier
+from pbcurl.uses.scores import Embeddings
+
+USUAL_PENALTY = 1.0  # of the squared weights, against the summed loss: scikit-learn's 1/C
+_OTHER_PENALTIES = (1000.0, 30.0, 0.03)
+_CLEAR = 2.0  # standard errors, by which a choice must beat the usual one
+_FOLDS, _ENOUGH_VALIDATED = 5, 1000  # no more folds are tried once so many rows have been
+_MOST_ROWS, _MOST_SCORES, _FEWEST_PER_CLASS = 50_000, 2_000_000, 5
+_ITERATIONS = 200
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """Embeddings to fit to. Their weights follow ρ, and sum to the number of units behind them."""
+
+    z: Embeddings
+    y: Int[np.ndarray, " rows"]
+    weights: Float[np.ndarray, " rows"]
+    unit: Int[np.ndarray, " rows"]
+
+    @classmethod
+    def of(
+        cls, examples: Examples, z: Embeddings, rho: np.ndarray, rng: np.random.Generator
+    ) -> "Labelled":
+        """From a large split, a sample in which each class keeps its weight."""
+        units, y, classes = examples.units, examples.y, examples.classes
+        weights = np.empty(len(y))
+        weights[units.rows] = np.repeat(units.weights(rho) / units.sizes, units.sizes)
+        most = min(_MOST_ROWS, _MOST_SCORES // classes)
+        counts = np.bincount(y, minlength=classes)
+        quota = np.maximum(counts * most // len(y), max(_FEWEST_PER_CLASS, most // (4 * classes)))
+        shuffled = np.lexsort((rng.random(len(y)), y))
+        rows = np.sort(shuffled[ranks_within(counts) < quota[y[shuffled]]])
+        kept = np.bincount(y[rows], weights[rows], classes)[y[rows]]
+        weights = weights[rows] * np.bincount(y, weights, classes)[y[rows]] / kept
+        weights *= len(np.unique(examples.unit[rows])) / weights.sum()
+        finite = np.nan_to_num(z[rows].astype(np.float64), nan=0, posinf=0, neginf=0)
+        return cls(finite, y[rows], weights, examples.unit[rows])
+
+    def __getitem__(self, rows: np.ndarray) -> "Labelled":
+        return Labelled(self.z[rows], self.y[rows], self.weights[rows], self.unit[rows])
+
+
+def fit_logistic(data: Labelled, penalty: float, start: Classifier | None = None) -> Classifier:
+    """Every class needs a row. `start` only shortens the search."""
+    centre, scale = data.z.mean(0), data.z.std(0)
+    scale = np.where(scale > 1e-6 * np.abs(centre) + 1e-30, scale, np.inf)  # else it is constant
+    two = data.y.max() == 1  # scikit-learn then keeps one score, of the second class
+    with warnings.catch_warnings(action="ignore"):  # a fit that stops short is a classifier too
+        from sklearn.linear_model import LogisticRegression  # slow to import
+
+        model = LogisticRegression(C=1 / penalty, max_iter=_ITERATIONS, warm_start=True)
+        if start and not two:
+            model.coef_ = start.weights * np.nan_to_num(scale, posinf=0)
+            model.intercept_ = start.bias + start.weights @ centre
+        model.fit((data.z - centre) / scale, data.y, data.weights)
+    weights = model.coef_ / scale
+    bias = model.intercept_ - weights @ centre
+    if two:
+        weights, bias = np.r_[-weights, weights] / 2, np.r_[-bias, bias] / 2
+    return Classifier(weights, bias)
+
+
+def choose_penalty(data: Labelled) -> float:
+    """The usual one, unless cross-validation over whole units shows that another is better."""
+    units, first = np.unique(data.unit, return_index=True)
+    turn = np.argsort(np.argsort(data.y[first], kind="stable")) % _FOLDS  # class by class
+    fold, classes = turn[np.searchsorted(units, data.unit)], data.y.max() + 1
+    penalties = (USUAL_PENALTY, *_OTHER_PENALTIES)
+    losses = np.full((len(penalties), len(data.y)), np.nan)
+    for held in (fold == number for number in range(_FOLDS)):
+        if not held.any() or len(np.unique(data.y[~held])) < classes:
+            continue
+        fitted = None
+        for index in np.argsort(penalties)[::-1]:
+            fitted = fit_logistic(data[~held], penalties[index], fitted)
+            losses[index, held] = brier_losses(fitted, data[held])
+        if np.isfinite(losses[0]).sum() >= _ENOUGH_VALIDATED:
+            break
+    tried = np.isfinite(losses).all(0)
+    best = int((losses[:, tried] @ data.weights[tried]).argmin())
+    gains = losses[0, tried] - losses[best, tried]
+    return penalties[best] if is_clear_gain(gains, data[tried]) else USUAL_PENALTY
+
+
+def brier_losses(classifier: Classifier, data: Labelled) -> Float[np.ndarray, " rows"]:
+    """Squared errors of the probabilities: less noisy than counting mistakes, and bounded."""
+    errors = np.exp(classifier.log_probabilities(data.z))
+    errors[np.arange(len(errors)), data.y] -= 1
+    return (errors**2).sum(1)
+
+
+def is_clear_gain(gains: Float[np.ndarray, " rows"], data: Labelled) -> bool:
+    """Whether their weighted mean is above zero by more than its noise."""
+    if len(np.unique(data.unit)) < 2:
+        return False
+    shares = data.weights / data.weights.sum()
+    mean = gains @ shares
+    return bool(mean > _CLEAR * np.linalg.norm(np.bincount(data.unit, (gains - mean) * shares)))

@@ -1,0 +1,59 @@
+"""Matching: pairs of rows of one identity, and of two. An identity is a unit."""
+
+from typing import NamedTuple
+
+import numpy as np
+from jaxtyping import Float, Int
+
+from pbcurl.data.laws import GroupLaw
+from pbcurl.data.units import Units, ranks_within, starts
+from pbcurl.data.weights import ClassWeights
+from pbcurl.uses.scores import Embeddings, pair_scores
+
+_MOST_ROWS = 24  # of one unit, since its pairs grow as the square
+
+
+class Pairs(NamedTuple):
+    """Ordered pairs of distinct rows of one unit."""
+
+    first: Int[np.ndarray, " pairs"]
+    second: Int[np.ndarray, " pairs"]
+    unit: Int[np.ndarray, " pairs"]
+
+    def unit_means(self, values: np.ndarray) -> Float[np.ndarray, " units"]:
+        return np.bincount(self.unit, values) / np.bincount(self.unit)
+
+
+def pairs_within(units: Units, rng: np.random.Generator) -> Pairs:
+    """Every pair. A large unit gives those of a few rows, drawn apart from any other unit's."""
+    owner = np.repeat(np.arange(len(units)), units.sizes)
+    shuffled = units.rows[np.lexsort((rng.random(len(owner)), owner))]
+    kept = ranks_within(units.sizes) < _MOST_ROWS
+    rows, owner, sizes = shuffled[kept], owner[kept], np.minimum(units.sizes, _MOST_ROWS)
+    first = np.repeat(np.arange(len(rows)), sizes[owner])
+    second = starts(sizes)[owner[first]] + ranks_within(sizes[owner])
+    first, second = first[first != second], second[first != second]
+    return Pairs(rows[first], rows[second], owner[first])
+
+
+def stranger_scores(
+    z: Embeddings,
+    units: Units,
+    classes: ClassWeights,
+    n: int,
+    rng: np.random.Generator,
+    repeats: int = 1,
+) -> Float[np.ndarray, "n repeats"]:
+    """For `n` draws of two distinct units, the scores of `repeats` picks of a row of each.
+
+    They are the anchor and the negative of the group law, so their strata are independent.
+    """
+    rows = GroupLaw(1, classes).sample(units, n, rng, repeats).rows
+    return pair_scores(z, rows[:, 0], rows[:, -1]).reshape(n, repeats)
+
+
+def threshold_for(scores: np.ndarray, rate: float) -> float:
+    """The lowest threshold that at most that share of these strangers' scores reach."""
+    known = scores[np.isfinite(scores)]
+    highest_below = np.quantile(known, 1 - rate, method="inverted_cdf") if len(known) else 0.0
+    return float(np.nextafter(highest_below, np.inf))

@@ -1,0 +1,40 @@
+"""The score of two examples is the dot product of their embeddings, in float64."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from jaxtyping import Float, Int
+
+Embeddings = Float[np.ndarray, "rows dim"]
+_AT_ONCE = 2**21  # a matrix of scores is never held whole
+
+
+def pieces(rows: int, width: int) -> Iterator[slice]:
+    """Runs of rows, each short enough to hold `width` numbers for every row."""
+    size = max(1, _AT_ONCE // width)
+    return (slice(start, start + size) for start in range(0, rows, size))
+
+
+def pair_scores(
+    z: Embeddings, first: Int[np.ndarray, " pairs"], second: Int[np.ndarray, " pairs"]
+) -> Float[np.ndarray, " pairs"]:
+    """Of `z[first]` with `z[second]`."""
+    parts = (row_scores(z[first[at]], z[second[at]]) for at in pieces(len(first), 16 * z.shape[1]))
+    return np.concatenate([np.empty(0), *parts])
+
+
+def row_scores(a: Embeddings, b: Embeddings) -> Float[np.ndarray, " rows"]:
+    """Of each row of `a` with the same row of `b`."""
+    with np.errstate(invalid="ignore"):
+        return known(np.einsum("nd,nd->n", a.astype(np.float64), b.astype(np.float64)))
+
+
+def all_scores(a: Embeddings, b: Embeddings) -> Float[np.ndarray, "rows others"]:
+    """Of every row of `a` with every row of `b`."""
+    with np.errstate(invalid="ignore"):
+        return known(a.astype(np.float64) @ b.astype(np.float64, copy=False).T)
+
+
+def known(scores: np.ndarray) -> np.ndarray:
+    """An infinite score comes from an embedding that overflowed. Like NaN, it says nothing."""
+    return np.where(np.isfinite(scores), scores, np.nan)
