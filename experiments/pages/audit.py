@@ -1,0 +1,45 @@
+"""The audit's two tables."""
+
+from experiments.pages.cells import load, table
+
+# The names of `scenarios.FAULTY`, which cannot be imported without JAX. A test compares them.
+FAULTS = (
+    "a prior that saw the bound split",
+    "an m that counts tuples",
+    "groups treated as rows",
+    "a draw from the seed alone",
+    "selection without its share of δ",
+    "h averaged over weights",
+    "rows counted as units",
+    "γ chosen after the fact",
+    "the binomial on a drawn network",
+)
+
+
+def _caught(claims: dict) -> str:
+    return "yes" if any(claim["caught"] for claim in claims.values()) else "no"
+
+
+def sound_uses() -> str:
+    def slack(claims: dict, *names: str) -> str:
+        return next((f"{claims[name]['slack']:.2f}" for name in names if name in claims), "")
+
+    rows = []
+    for name, scenario in load("audit").items():
+        if name not in FAULTS:
+            claims = scenario["claims"]
+            slacks = slack(claims, "contrastive", "posterior's"), slack(claims, "TOP-1")
+            rows.append([name, _caught(claims), f"{claims['any']['false']:.2f}", *slacks])
+    header = ["scenario", "caught", "how often any claim was false", "slack: contrastive"]
+    return table([*header, "slack: TOP-1"], rows)
+
+
+def planted_faults() -> str:
+    stored, rows = load("audit"), []
+    for fault in FAULTS:
+        claims = stored[fault]["claims"]
+        _, name = max((c["false"] - c["delta"], n) for n, c in claims.items() if n != "any")
+        figures = f"{claims[name]['delta']:.3f}", f"{claims[name]['false']:.2f}"
+        rows.append([fault, _caught(claims), name, *figures])
+    header = ["fault", "caught", "the claim that shows it most", "its δ", "how often it was false"]
+    return table(header, rows)

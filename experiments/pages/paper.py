@@ -1,0 +1,62 @@
+"""The paper's figures beside pbcurl's."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from experiments.pages.cells import bold, bound, load, nats, risk, risk_bound, table
+from experiments.reproduction.published import COLUMNS, published
+
+
+def _columns() -> Iterator[tuple[dict, dict, dict]]:
+    """Each column's record, the paper's figures, and the means of ours over the seeds."""
+    records = [r for data in ("cifar100", "auslan") for r in load(f"reproduction-{data}").values()]
+    tables = list(dict.fromkeys(record["table"] for record in records))
+    for record in sorted(
+        records, key=lambda r: (tables.index(r["table"]), COLUMNS.index(r["column"]))
+    ):
+        seeds = list(record["seeds"].values())
+        ours = {key: fmean(seed[key] for seed in seeds) for key in seeds[0]}
+        yield record, published(record["table"], record["column"]), ours
+
+
+def _budget(record: dict, ours: dict) -> str:
+    """From the column's own command, since columns can be run apart."""
+    words = dict(word.split("=", 1) for word in record["command"].split() if "=" in word)
+    parts = [f"{words['posterior.epochs']} epochs of {words['posterior.optimizer']}"]
+    parts[0] += f" at {words['posterior.lr']}"
+    if lambdas := words.get("posterior.lambda_m"):
+        parts.append(f"λm {lambdas}")
+    if stop := words.get("posterior.stop_by"):
+        best = f" (best epoch {ours['best_epoch']:.0f})" if "best_epoch" in ours else ""
+        parts.append(f"stopped by {stop}{best}")
+    seeds = record["seeds"]
+    return "; ".join([*parts, f"seed{'s' * (len(seeds) > 1)} {','.join(seeds)}"])
+
+
+def paper_bounds() -> str:
+    rows = [
+        [
+            record["table"],
+            risk(paper["paper_bound"]),
+            bold(bound(ours["paper_bound"])),
+            risk_bound(ours["certified"]),
+            f"{risk(paper['empirical'])} / {risk(ours['empirical'])}",
+            f"{nats(paper['divergence'])} / {nats(ours['divergence'])}",
+        ]
+        for record, paper, ours in _columns()
+        if record["column"] == "bound" and "paper_bound" in paper
+    ]
+    header = ["selected by bound", "the paper's bound", "pbcurl, as the paper computes it"]
+    header += "as certified", "training risk, paper / pbcurl", "KL or χ², paper / pbcurl"
+    return table(header, rows)
+
+
+def paper_risks() -> str:
+    rows, last = [], None
+    for record, paper, ours in _columns():
+        pairs = (f"{risk(paper[name])} / {risk(ours[name])}" for name in ("avg2", "top5"))
+        title = record["table"] if record["table"] != last else ""
+        rows.append([title, record["column"], *pairs, _budget(record, ours)])
+        last = record["table"]
+    header = ["table", "column", "AVG-2, paper / pbcurl", "TOP-5, paper / pbcurl"]
+    return table([*header, "pbcurl's budget"], rows)
