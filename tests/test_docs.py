@@ -1,6 +1,7 @@
-"""The worked examples of the manual, run as they are written but with less training."""
+"""The manual: its links, its arithmetic, and its commands, run with less training."""
 
 import functools
+import math
 import re
 import shlex
 from pathlib import Path
@@ -11,10 +12,14 @@ import pytest
 from PIL import Image
 
 import pbcurl
+from experiments.pages import pages
+from pbcurl import bounds
 from pbcurl.cli import main
+from pbcurl.data.weights import ClassWeights
 from tests.helpers import blobs
 
 DOCS = Path(__file__).parents[1] / "docs"
+MODULE = "# my_models.py"
 SHORT = {"posterior.steps": 10, "monte_carlo.draws": 20, "monte_carlo.tuples": 1000}
 SHORT |= {
     "prior.validation": 0,
@@ -28,6 +33,98 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
+def prose(page):
+    """Without its fenced code."""
+    return re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+
+
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+@pytest.mark.parametrize("page", pages(), ids=lambda page: page.name)
+def test_every_link_resolves(page):
+    assert len(set(anchors(page))) == len(anchors(page)), "two headings have one anchor"
+    for link in re.findall(r"\]\((?!https?:)([^)]*)\)", prose(page)):
+        path, _, anchor = link.partition("#")
+        target = page.parent / path if path else page
+        assert target.exists(), link
+        assert not anchor or anchor in anchors(target), link
+
+
+def test_the_readme_lists_every_page():
+    readme, *others = pages()
+    assert not [page.name for page in others if f"](docs/{page.name})" not in readme.read_text()]
+
+
+def test_the_certificate_by_hand():
+    """Each figure of the page, from the formulas that it gives and again from pbcurl."""
+    page, names = (DOCS / "by-hand.md").read_text(), {}
+    exec(blocks("by-hand.md", "python")[0], names)
+    run, x, y = names["run"], names["x"], names["y"]
+    (claim,), data = run.certificate.claims, run.certificate.data
+    assert (claim.theorem, claim.t, claim.divergence) == ("holdout", 1, 0)
+    assert [entry.delta for entry in run.certificate.ledger] == pytest.approx([0.05])
+
+    def says(text):
+        assert text in page
+
+    def kl(p):
+        return r * math.log(r / p) + (1 - r) * math.log((1 - r) / (1 - p))
+
+    def up(bound):
+        return f"{math.ceil(1000 * bound) / 1000:.3f}"
+
+    def row(cells, allowance, bound):
+        assert kl(bound) == pytest.approx(allowance)
+        says(f"{cells} | {up(bound)} |")
+
+    wrong, measured = (run.predict(x) != y).reshape(-1, 4).sum(1), run.split[::4] == "bound"
+    terms, r = [], 0
+    for c, name in enumerate(data.classes):
+        own, rho = y[::4] == name, claim.rho[c]
+        none, one, two, three = np.bincount(wrong[own & measured])
+        n, share = data.bound_units[c], wrong[own & measured].mean() / 4
+        assert (none + one + three, two) == (n, 0)
+        says(f"| {name} | {own.sum()} | {data.prior_units[c]} | {n} | {rho} |")
+        mean = f"({one} × 1/4 + {three} × 3/4) / {n} = {share}"
+        says(f"| {name} | {none} | {one} | {three} | {mean} |")
+        terms.append(f"{rho} × {share}")
+        r += rho * share
+    assert r == pytest.approx(claim.empirical)
+    says(f"r = {' + '.join(terms)} = {r:g}")
+
+    m, weights = claim.m, ClassWeights(data.class_weights)
+    assert m == weights.real_m(np.array(data.bound_units), 1)
+    for t in 1, 5:
+        parts = (f"{n} / ({t} × {rho})" for n, rho in zip(data.bound_units, claim.rho, strict=True))
+        says(f"m = min({', '.join(parts)}) = {weights.real_m(np.array(data.bound_units), t):g}\n")
+
+    allowance = math.log(1 / 0.05) / m
+    says(f"ln(20) / {m:g} = {allowance:.5f}")
+    for p in 0.1, 0.13, 0.139, 0.14:
+        says(f"| {p:.3f} | {kl(p):.5f} | {'yes' if kl(p) > allowance else 'no'} |")
+    assert kl(claim.bound) == pytest.approx(allowance)
+    says(f"the bound is {claim.shown:.3f}**. pbcurl finds the crossing, {claim.bound:.5f}")
+    says(f"at most {claim.shown:.1%} of the time")
+
+    for odds, trials in (20, 1000), (100, 100), (20, 400):
+        bound = bounds.holdout_bound(r, trials, 1 / odds)
+        row(f"ln({odds}) / {trials}", math.log(odds) / trials, bound)
+    for nats in 0, 5, 50:
+        bound = bounds.kl_bound(r, nats, int(m), 0.05)
+        row(f"| {nats} | ({nats} + ln(400)) / 100", (nats + math.log(400)) / 100, bound)
+
+    costs, counts = -np.log(1 - 0.8 * np.arange(4) / 4), np.bincount(wrong[measured])
+    psi = costs @ counts / m
+    says(f"({counts[1]} × {costs[1]:.5f} + {counts[3]} × {costs[3]:.5f}) / 100 = {psi:.5f}")
+    bound = bounds.betting_bound(psi, 0, m, 0.05, 0.8)
+    assert bound == pytest.approx((1 - math.exp(-psi - allowance)) / 0.8)
+    says(f"(1 − exp(−{psi:.5f} − {allowance:.5f})) / 0.8 = {up(bound)}")
+
+
 @pytest.mark.slow
 def test_your_own_data(tmp_path, monkeypatch, rng):
     monkeypatch.chdir(tmp_path)
@@ -37,14 +134,17 @@ def test_your_own_data(tmp_path, monkeypatch, rng):
     visits.assign(patient=np.arange(240) % 60).to_csv("visits.csv")
     features.to_csv("new.csv")
     features.assign(kind=y).to_parquet("embeddings.parquet")
-    Path("my_models.py").write_text(blocks("own-data.md", "python")[0])
+    (module,) = (code for code in blocks("python.md", "python") if code.startswith(MODULE))
+    Path("my_models.py").write_text(module)
     for folder, shade in ("train/cat", 0), ("train/dog", 150), ("test/cat", 0), ("test/dog", 150):
         Path("photos", folder).mkdir(parents=True)
         for i in range(12):
             pixels = np.uint8(shade + rng.integers(100, size=(20, 30, 3)))
             Image.fromarray(pixels).save(f"photos/{folder}/{i}.jpg")
+    np.savez("mine.npz", x=x, y=y, groups=np.arange(240) % 60)
 
-    for line in "".join(blocks("own-data.md", "sh")).replace("\\\n", "").splitlines():
+    commands = "".join(blocks("data.md", "sh") + blocks("python.md", "sh"))
+    for line in commands.replace("\\\n", "").splitlines():
         words = shlex.split(line)[1:]
         if words[0] == "train" and "model=identity" not in words:
             words += [f"{key}={value}" for key, value in SHORT.items()]
