@@ -16,7 +16,7 @@ from pbcurl.measure.embedding import Embedder
 from pbcurl.models.gaussian import Weights
 from pbcurl.streams import Stream
 from pbcurl.uses.classifier import Classifier
-from pbcurl.uses.logistic import USUAL_PENALTY, Labelled, brier_losses, fit_logistic, is_clear_gain
+from pbcurl.uses.logistic import USUAL_PENALTY, Labelled, fit_logistic, is_clear_gain, losses_of
 
 
 class Classifying(ContrastiveTraining):
@@ -31,7 +31,8 @@ class Classifying(ContrastiveTraining):
         """What early stopping minimises: the Brier loss of those scores on the validation share."""
         data = self._embedded(weights, self._held_out)
         own = np.eye(self._classes, data.z.shape[1], data.z.shape[1] - self._classes)
-        return float(np.average(brier_losses(Classifier.of_means(own), data), weights=data.weights))
+        brier = losses_of(Classifier.of_means(own), data)[:, 0]
+        return float(np.average(brier, weights=data.weights))
 
     def adds_to_inputs(self, weights: Weights) -> bool:
         """Whether the linear classifier is clearly better with these weights than untrained."""
@@ -41,7 +42,7 @@ class Classifying(ContrastiveTraining):
         for candidate in self._lesson.network.initial, weights:
             fitted = fit_logistic(self._embedded(candidate, self._fitting), USUAL_PENALTY)
             held_out = self._embedded(candidate, self._held_out)
-            losses.append(brier_losses(fitted, held_out))
+            losses.append(losses_of(fitted, held_out))
         return is_clear_gain(losses[0] - losses[1], held_out)
 
     def _embedded(self, weights: Weights, units: Units) -> Labelled:

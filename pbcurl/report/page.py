@@ -22,7 +22,7 @@ from pbcurl.report.earned import earned
 from pbcurl.report.selection import ranking_cell, run_stories, shown_columns
 from pbcurl.report.sentences import confidence, label, promises, tested
 from pbcurl.report.tables import claim_table, exports
-from pbcurl.report.terminal import in_order, remarks, test_rows, which_classifiers
+from pbcurl.report.terminal import in_order, remarks, test_rows
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import changes, run_digest
 from pbcurl.store.ownership import PATHS
@@ -46,9 +46,12 @@ def write_report(folder: RunFolder) -> Tables:
     content, tables, figures = _of_certificate(certificate, metrics)
     if certificate and (kl := _kl_by_layer(read_trained(folder))):
         figures["layers"] = charts.layers(kl)
+    content["earned"] = story = earned(folder)
     if metrics.get("test"):
         tables["test"] = pd.DataFrame(test_rows(metrics))
-        content["tested"] = which_classifiers(metrics["test"])
+        content["informative"] = [
+            row[""] for row in test_rows(metrics, bool(story and story.stayed))
+        ]
     if len(history := folder.read_history()):
         figures["curves"] = charts.curves(history)
     if errors := drawn["top1_by_class"]:
@@ -67,7 +70,6 @@ def write_report(folder: RunFolder) -> Tables:
     name = certificate.data.name if certificate else config.data.name
     content |= {"name": name, "mapped": drawn["map"]["of"], "method": config.method}
     content["classifier"] = config.classifier
-    content["earned"] = earned(folder)
     _render(folder, "run.html", content | _provenance(folder), tables, figures)
     return tables
 

@@ -15,6 +15,7 @@ from pbcurl.report.earned import Earned
 from pbcurl.report.sentences import TESTS, confidence, label, promises, tested
 
 _MOST_CLASSES = 10
+_MEANS = {"top1_mu", "top1_mu5"}  # the first is there only if another classifier is certified
 
 
 def print_summary(
@@ -25,7 +26,8 @@ def print_summary(
 ) -> None:
     console = console or new_console()
     if figures := metrics.get("test"):
-        console.print(f"\nTest risks{which_classifiers(figures)}", style="bold")
+        two = ", of the μ / μ-5 classifiers" if figures.keys() & _MEANS == {"top1_mu5"} else ""
+        console.print(f"\nTest risks{two}", style="bold")
         console.print(_table(test_rows(metrics, bool(earned and earned.stayed))))
     if certificate is None:
         console.print("\nA baseline has no certificate.")
@@ -75,13 +77,6 @@ def remarks(certificate: Certificate, metrics: Mapping[str, Any]) -> str:
     if all(claim.class_ is None for claim in certificate.claims):
         notes += filter(None, (risk_of(claim).advice(claim) for claim in certificate.claims))
     return " ".join(notes)
-
-
-def which_classifiers(figures: Mapping[str, float]) -> str:
-    """What the figures in one cell of the test risks are of."""
-    if "top1_mu" in figures:
-        return ", of the linear / μ / μ-5 classifiers"
-    return ", of the μ / μ-5 classifiers" if "top1_mu5" in figures else ""
 
 
 def print_list(console: Console, items: Iterable[str]) -> None:
@@ -142,9 +137,12 @@ def claim_rows(certificate: Certificate, metrics: Mapping[str, Any]) -> list[dic
 def test_rows(metrics: Mapping[str, Any], stayed: bool = False) -> list[dict[str, str]]:
     """If the posterior `stayed` at its prior, its rows would repeat the network's."""
 
-    def cell(figures: Mapping[str, float], risk: str) -> str:
-        names = risk, f"{risk}_mu", f"{risk}_mu5"
-        return " / ".join(_number(figures[name]) for name in names if name in figures) or "-"
+    def row(subject: str, figures: Mapping[str, float], *suffixes: str) -> dict[str, str]:
+        cells = {
+            label: " / ".join(_number(figures[risk + s]) for s in suffixes if risk + s in figures)
+            for risk, label in risks.items()
+        }
+        return {"": subject} | {label: cell or "-" for label, cell in cells.items()}
 
     def informs(key: str) -> bool:
         if key == "test_new":
@@ -155,11 +153,15 @@ def test_rows(metrics: Mapping[str, Any], stayed: bool = False) -> list[dict[str
         return key != "test_prior" or min(metrics[key].values()) < 0.995
 
     risks = primary_labels(metrics["test"] | metrics.get("test_new", {}))
-    return [
-        {"": subject} | {risks[risk]: cell(metrics[key], risk) for risk in risks}
+    linear = metrics["test"].keys() >= _MEANS
+    rows = [
+        row(subject, metrics[key], *([""] if linear else ["", "_mu5"]))
         for subject, key in TESTS.items()
         if metrics.get(key) and informs(key)
     ]
+    if linear:
+        rows.insert(1, row("its μ / μ-5 classifiers", metrics["test"], "_mu", "_mu5"))
+    return rows
 
 
 def _number(value: float | None) -> str:

@@ -13,7 +13,8 @@ from pbcurl.uses.scores import Embeddings
 
 USUAL_PENALTY = 1.0  # of the squared weights, against the summed loss: scikit-learn's 1/C
 _OTHER_PENALTIES = (1000.0, 30.0, 0.03)
-_CLEAR = 2.0  # standard errors, by which a choice must beat the usual one
+# Standard errors by which a choice must beat the usual one: in the Brier loss, and in mistakes.
+_CLEAR = np.array([2.0, 1.3])
 _FOLDS, _ENOUGH_VALIDATED = 5, 1000  # no more folds are tried once so many rows have been
 _MOST_ROWS, _MOST_SCORES, _FEWEST_PER_CLASS = 50_000, 2_000_000, 5
 _ITERATIONS = 200
@@ -77,33 +78,34 @@ def choose_penalty(data: Labelled) -> float:
     turn = np.argsort(np.argsort(data.y[first], kind="stable")) % _FOLDS  # class by class
     fold, classes = turn[np.searchsorted(units, data.unit)], data.y.max() + 1
     penalties = (USUAL_PENALTY, *_OTHER_PENALTIES)
-    losses = np.full((len(penalties), len(data.y)), np.nan)
+    losses, tried = np.zeros((len(penalties), len(data.y), 2)), np.zeros(len(data.y), bool)
     for held in (fold == number for number in range(_FOLDS)):
         if not held.any() or len(np.unique(data.y[~held])) < classes:
             continue
         fitted = None
         for index in np.argsort(penalties)[::-1]:
             fitted = fit_logistic(data[~held], penalties[index], fitted)
-            losses[index, held] = brier_losses(fitted, data[held])
-        if np.isfinite(losses[0]).sum() >= _ENOUGH_VALIDATED:
+            losses[index, held] = losses_of(fitted, data[held])
+        tried |= held
+        if tried.sum() >= _ENOUGH_VALIDATED:
             break
-    tried = np.isfinite(losses).all(0)
-    best = int((losses[:, tried] @ data.weights[tried]).argmin())
+    best = int((losses[:, tried, 0] @ data.weights[tried]).argmin())
     gains = losses[0, tried] - losses[best, tried]
     return penalties[best] if is_clear_gain(gains, data[tried]) else USUAL_PENALTY
 
 
-def brier_losses(classifier: Classifier, data: Labelled) -> Float[np.ndarray, " rows"]:
-    """Squared errors of the probabilities: less noisy than counting mistakes, and bounded."""
-    errors = np.exp(classifier.log_probabilities(data.z))
-    errors[np.arange(len(errors)), data.y] -= 1
-    return (errors**2).sum(1)
+def losses_of(classifier: Classifier, data: Labelled) -> Float[np.ndarray, "rows 2"]:
+    """The Brier loss, which is less noisy than the mistakes, and then those."""
+    probabilities, truth = np.exp(classifier.log_probabilities(data.z)), data.y[:, None]
+    errors = probabilities - (np.arange(probabilities.shape[1]) == truth)
+    return np.c_[(errors**2).sum(1), probabilities.argmax(1) != data.y]
 
 
-def is_clear_gain(gains: Float[np.ndarray, " rows"], data: Labelled) -> bool:
-    """Whether their weighted mean is above zero by more than its noise."""
+def is_clear_gain(gains: Float[np.ndarray, "rows 2"], data: Labelled) -> bool:
+    """Whether both losses fall by more than their noise. Surer probabilities alone are no gain."""
     if len(np.unique(data.unit)) < 2:
         return False
     shares = data.weights / data.weights.sum()
-    mean = gains @ shares
-    return bool(mean > _CLEAR * np.linalg.norm(np.bincount(data.unit, (gains - mean) * shares)))
+    means = shares @ gains
+    noise = [np.linalg.norm(np.bincount(data.unit, off * shares)) for off in (gains - means).T]
+    return bool((means > _CLEAR * noise).all())
