@@ -65,11 +65,11 @@ _MODELS: dict[str, Settings] = {
         "prior.steps": 500,
     },
     "table": {
-        "model.hidden": (128, 128),
+        "model.hidden": (64,),
         "model.norm_bound": None,
-        "prior.steps": 1000,
         "prior.batch": 384,
-        "prior.lr": 3e-3,
+        "prior.lr": 0.01,
+        "prior.weight_decay": 1.0,
     },
     "cnn": _CONVOLUTIONS | {"model.hidden": (96, 128, 128, 256)},
     "resnet": _CONVOLUTIONS | {"model.hidden": (96, 128, 128, 320, 320)},
@@ -208,6 +208,8 @@ def recipe(chosen: Mapping[str, Any], data: DataProfile | None) -> Settings:
         settings |= _DEEP_ADAPTER if data and data.classes >= _MANY_CLASSES else {}
     if encoder and trains_on_pairs:
         settings["prior.share"] = 0.7
+    if data and model == "table":
+        settings["prior.steps"] = min(3000, max(600, data.rows // 30))
     if data and model in ("cnn", "resnet"):
         settings["prior.steps"] = min(1000, max(100, _ANCHORS_PER_IMAGE * data.rows // 400))
     if data and trains_on_pairs and chosen.get("posterior.objective", "bound") == "bound":

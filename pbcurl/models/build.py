@@ -66,9 +66,9 @@ def build_network(
         trunk.stem.whiten(shown(x[:: math.prod(x.shape[:3]) // _WHITENING_PIXELS + 1]))
     if x is not None and settings.name == "features" and isinstance(trunk, FixedFeatures):
         trunk.fit(shown(x[:: math.prod(x.shape) // _FEATURE_VALUES + 1]))
-    if x is not None and isinstance(trunk, TableTrunk) and trunk.curves:
+    if x is not None and isinstance(trunk, TableTrunk):
         sample = shown(x[:: math.prod(x.shape) // _FEATURE_VALUES + 1])
-        trunk.curves.fit(sample.reshape(len(sample), -1))
+        trunk.basis.fit(sample.reshape(len(sample), -1))
     network = Network(
         model,
         settings.norm_bound,

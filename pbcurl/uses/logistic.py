@@ -13,8 +13,8 @@ from pbcurl.uses.scores import Embeddings
 
 USUAL_PENALTY = 1.0  # of the squared weights, against the summed loss: scikit-learn's 1/C
 _OTHER_PENALTIES = (1000.0, 30.0, 0.03)
-# Standard errors by which a choice must beat the usual one: in the Brier loss, and in mistakes.
-_CLEAR = np.array([2.0, 1.3])
+# What a choice must gain on the usual one: standard errors of the Brier loss, and mistakes.
+_CLEAR, _MISTAKES = 2.0, 1.5
 _FOLDS, _ENOUGH_VALIDATED = 5, 1000  # no more folds are tried once so many rows have been
 _MOST_ROWS, _MOST_SCORES, _FEWEST_PER_CLASS = 50_000, 2_000_000, 5
 _ITERATIONS = 200
@@ -102,10 +102,10 @@ def losses_of(classifier: Classifier, data: Labelled) -> Float[np.ndarray, "rows
 
 
 def is_clear_gain(gains: Float[np.ndarray, "rows 2"], data: Labelled) -> bool:
-    """Whether both losses fall by more than their noise. Surer probabilities alone are no gain."""
-    if len(np.unique(data.unit)) < 2:
+    """Whether the Brier loss falls by more than its noise, and there are fewer mistakes too."""
+    if (units := len(np.unique(data.unit))) < 2:
         return False
     shares = data.weights / data.weights.sum()
-    means = shares @ gains
-    noise = [np.linalg.norm(np.bincount(data.unit, off * shares)) for off in (gains - means).T]
-    return bool((means > _CLEAR * noise).all())
+    brier, mistakes = shares @ gains
+    noise = np.linalg.norm(np.bincount(data.unit, (gains[:, 0] - brier) * shares))
+    return bool(brier > _CLEAR * noise and mistakes * units > _MISTAKES)
