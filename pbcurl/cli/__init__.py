@@ -18,6 +18,7 @@ _COMMANDS = {  # each is NAME_command in this module of the package
     "report": "stored",
     "embed": "apply",
     "predict": "apply",
+    "export": "export",
 }
 
 

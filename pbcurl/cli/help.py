@@ -31,6 +31,8 @@ Use a finished run
                                           a table, arrays or images through the network
   pbcurl predict run=RUN input=F output=G.csv
                                           the certified classifier's labels
+  pbcurl export run=RUN output=F.onnx     the network, its class scores and its claims in
+                                          one file; needs pip install 'pbcurl[onnx]'
 
 Common settings of train
   out=RUN            the run's folder (default: a new one in runs/). The same

@@ -1,0 +1,62 @@
+"""`pbcurl export`: a run as one ONNX file."""
+
+import json
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pbcurl.cli.arguments import parse_arguments
+from pbcurl.cli.process import tune_process
+from pbcurl.errors import ConfigError
+from pbcurl.files import atomic_write
+from pbcurl.report.console import say
+from pbcurl.store.folder import RunFolder
+
+if TYPE_CHECKING:
+    from pbcurl.pipeline.onnx.export import OnnxFile
+
+_EXTRA = ("jax2onnx", "onnx", "onnxruntime")
+_MOST_COLUMNS = 50  # that are printed
+
+
+def export_command(arguments: list[str]) -> None:
+    settings = parse_arguments("export", arguments, ["run", "output"], ["trust"])
+    folder, output = RunFolder.finished(settings["run"]), Path(settings["output"]).expanduser()
+    if output.suffix != ".onnx":
+        raise ConfigError(f"output must end in .onnx, not {output.name}.")
+    if not all(map(find_spec, _EXTRA)):
+        raise ConfigError("export needs the extra `onnx`: pip install 'pbcurl[onnx]'.")
+
+    from pbcurl.pipeline.onnx.export import export
+
+    tune_process()
+    made = export(folder, settings.get("trust", False))
+    replaced = ", which has been replaced" if output.exists() else ""
+    output.parent.mkdir(parents=True, exist_ok=True)
+    with atomic_write(output) as file:
+        file.write(made.content)
+    say(f"The network is in {output}{replaced}")
+    _describe(made)
+    if folder.read_config().is_baseline:
+        say("A baseline has no certificate, so the file carries no claims.")
+        return
+    say("The claims are in its metadata, and hold up to that rounding.")
+    for warning in folder.read_certificate().warnings:
+        say(f"Warning: {warning}")
+
+
+def _describe(made: "OnnxFile") -> None:
+    taken = made.input
+    empty = ", with NaN for an empty cell" if taken.fills else ""
+    say(f"  input   x          {taken.dtype} (rows, {', '.join(map(str, taken.shape))}){empty}")
+    say(f"  output  embedding  float32 (rows, {made.dim})")
+    if made.classes:
+        say(f"  output  scores     float32 (rows, {made.classes}), in the order of pbcurl.labels")
+    if columns := taken.columns:
+        listed = json.dumps(columns[:_MOST_COLUMNS], ensure_ascii=False)
+        more = len(columns) - _MOST_COLUMNS
+        rest = f", and {more:,} more in pbcurl.columns" if more > 0 else ""
+        say(f"The columns of x, in order: {listed}{rest}")
+    say(
+        f"On made-up examples, it differs from embed by at most {made.gap:.1e} of the largest value."
+    )

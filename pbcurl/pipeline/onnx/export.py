@@ -1,0 +1,96 @@
+"""From a run folder to the bytes of an ONNX file that has been checked against `embed`."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import numpy as np
+import onnx
+
+from pbcurl import __version__
+from pbcurl.errors import RunError
+from pbcurl.pipeline.exported import Exported
+from pbcurl.pipeline.onnx import check
+from pbcurl.pipeline.onnx.convert import network_graph
+from pbcurl.pipeline.onnx.graph import Scorer, add_input, add_outputs
+from pbcurl.pipeline.onnx.inputs import Input
+from pbcurl.pipeline.onnx.metadata import metadata
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.manifest import changes
+from pbcurl.store.verification import verify_run
+
+_MOST_BYTES = 2**31 - 2**24  # of weights: protobuf's limit, less room for the rest
+_CAUSE_LENGTH = 300
+
+
+@dataclass(frozen=True)
+class OnnxFile:
+    content: bytes
+    input: Input
+    dim: int
+    classes: int | None
+    gap: float  # from `embed`, as a share of an output's largest value
+
+
+def export(folder: RunFolder, trust: bool) -> OnnxFile:
+    _verify(folder)
+    taken = Input.of(folder)
+    exported = Exported(folder, None, trust)
+    weights, shape = folder.read_arrays("network"), folder.read_record().example_shape
+    if sum(array.nbytes for array in weights.values()) > _MOST_BYTES:
+        raise RunError(f"{folder.path} cannot be exported: one ONNX file holds at most 2 GiB.")
+    scorer = _scorer(folder, exported)
+    x = check.made_up(taken, weights, shape)
+    z = check.embedded(exported, taken, x)
+
+    with _blaming(folder, "jax2onnx cannot convert"):
+        model = network_graph(exported.network, weights, shape)
+    add_input(model.graph, taken)
+    add_outputs(model.graph, z.shape[1], scorer)
+    with _blaming(folder, "onnxruntime cannot run"):
+        onnx.checker.check_model(content := model.SerializeToString())
+        found = check.outputs(content, x)
+    if (gap := check.largest_gap(found, z, scorer)) > check.TOLERANCE:
+        raise RunError(
+            f"{folder.path} cannot be exported: in ONNX, {_model_name(folder)} differs from embed "
+            f"by {gap:.1e} of its largest value, where rounding may explain {check.TOLERANCE:.0e}."
+        )
+
+    model.producer_name, model.producer_version = "pbcurl", __version__
+    onnx.helper.set_model_props(model, metadata(folder, taken, gap))
+    classes = len(scorer.bias) if scorer else None
+    return OnnxFile(model.SerializeToString(), taken, z.shape[1], classes, gap)
+
+
+def _scorer(folder: RunFolder, exported: Exported) -> Scorer | None:
+    """The classifier that `predict` uses, if the run had labels."""
+    if len(folder.read_record().labels) == 1:
+        return None
+    means = folder.read_arrays("classifier")["class_means"]
+    return Scorer(means, np.zeros(len(means)))
+
+
+def _verify(folder: RunFolder) -> None:
+    """A baseline has no certificate, so it has only its hashes to check."""
+    failures = list(changes(folder))
+    if not failures and not folder.read_config().is_baseline:
+        failures = verify_run(folder).failures
+    if failures:
+        raise RunError(f"{folder.path} fails verification, so it is not exported. {failures[0]}")
+
+
+@contextmanager
+def _blaming(folder: RunFolder, failure: str) -> Iterator[None]:
+    """Neither library has one type for its errors."""
+    try:
+        yield
+    except Exception as error:
+        cause = " ".join(str(error).split())[:_CAUSE_LENGTH] or type(error).__name__
+        raise RunError(
+            f"{folder.path} cannot be exported: {failure} {_model_name(folder)}. {cause}"
+        ) from error
+
+
+def _model_name(folder: RunFolder) -> str:
+    model = folder.read_config().model
+    return f"the model {model._target_ or model.name}"

@@ -1,0 +1,74 @@
+"""What goes around the network in the file: a table's coding before it, and class scores after."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import onnx
+from jaxtyping import Float
+from onnx import helper, numpy_helper
+
+from pbcurl.data.coding import Coding
+from pbcurl.pipeline.onnx.convert import EMBEDDING, FEATURES, ROWS
+from pbcurl.pipeline.onnx.inputs import Input
+
+INPUT, SCORES = "x", "scores"
+
+
+class Scorer(NamedTuple):
+    """The scores of embeddings z are `z @ weights.T + bias`."""
+
+    weights: Float[np.ndarray, "classes dim"]
+    bias: Float[np.ndarray, " classes"]
+
+
+def add_input(graph: onnx.GraphProto, taken: Input) -> None:
+    """Make the network's features from `INPUT`, which replaces them as the graph's input."""
+    steps = _Steps(graph, "coding")
+    features = _coded(steps, taken.coding, taken.dtype) if taken.coding else INPUT
+    steps.add("Identity", features, output=FEATURES)
+    for position, node in enumerate(steps.nodes):
+        graph.node.insert(position, node)
+    graph.input[0].CopyFrom(_rows(INPUT, taken.dtype, taken.shape))
+
+
+def add_outputs(graph: onnx.GraphProto, dim: int, scorer: Scorer | None) -> None:
+    graph.output[0].CopyFrom(_rows(EMBEDDING, np.float32, (dim,)))
+    if scorer:
+        steps = _Steps(graph, "classifier")
+        weights, bias = (array.astype(np.float32) for array in scorer)
+        steps.add("Gemm", EMBEDDING, weights, bias, output=SCORES, transB=1)
+        graph.node.extend(steps.nodes)
+        graph.output.append(_rows(SCORES, np.float32, bias.shape))
+
+
+class _Steps:
+    def __init__(self, graph: onnx.GraphProto, prefix: str) -> None:
+        self.nodes: list[onnx.NodeProto] = []
+        self._graph, self._prefix = graph, prefix
+
+    def add(self, operator: str, *inputs: str | np.ndarray, output: str = "", **given: Any) -> str:
+        """The name of the result. An array among the inputs becomes a constant of the graph."""
+        name, names = f"{self._prefix}.{len(self.nodes)}", []
+        for position, value in enumerate(inputs):
+            names.append(value if isinstance(value, str) else f"{name}.{position}")
+            if not isinstance(value, str):
+                self._graph.initializer.append(numpy_helper.from_array(value, names[-1]))
+        self.nodes.append(helper.make_node(operator, names, [output or name], name, **given))
+        return output or name
+
+
+def _coded(steps: _Steps, coding: Coding, dtype: np.dtype) -> str:
+    """`Coding.__call__`, for columns of numbers."""
+    add, single = steps.add, onnx.TensorProto.FLOAT
+    values = add("Gather", INPUT, np.array(coding.kept, np.int64), axis=1)
+    values = add("Where", add("IsNaN", values), np.array(coding.fill, dtype), values)
+    values = add("Cast", add("Sub", values, np.array(coding.offset, dtype)), to=single)
+    if not coding.flagged:
+        return values
+    empty = add("IsNaN", add("Gather", INPUT, np.array(coding.flagged, np.int64), axis=1))
+    return add("Concat", values, add("Cast", empty, to=single), axis=1)
+
+
+def _rows(name: str, dtype: Any, shape: tuple[int, ...]) -> onnx.ValueInfoProto:
+    element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
+    return helper.make_tensor_value_info(name, element, [ROWS, *shape])

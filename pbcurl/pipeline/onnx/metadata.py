@@ -1,0 +1,40 @@
+"""What the file says of itself. Every value is JSON."""
+
+import json
+
+from pbcurl.pipeline.onnx.inputs import Input
+from pbcurl.report.sentences import sentence
+from pbcurl.report.terminal import in_order
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.manifest import run_digest
+
+FORMAT = 1
+ROUNDING = (
+    "The claims are about pbcurl's embed and predict. This file computes them up to float32 "
+    "rounding, so the claims hold for it up to that rounding."
+)
+
+
+def metadata(folder: RunFolder, taken: Input, gap: float) -> dict[str, str]:
+    """`gap` is what the check against `embed` found."""
+    labels = folder.read_record().labels
+    values = {
+        "format": FORMAT,
+        "run": run_digest(folder),
+        "columns": taken.columns,
+        "labels": labels if len(labels) > 1 else None,
+        "gap": gap,
+        "certificate": None,
+        "claims": [],
+        "assumptions": [],
+        "warnings": [],
+    }
+    if not folder.read_config().is_baseline:
+        certificate = folder.read_certificate()
+        values |= {
+            "certificate": certificate.to_json(),
+            "claims": [sentence(claim, certificate) for claim in in_order(certificate)],
+            "assumptions": [*certificate.assumptions, ROUNDING],
+            "warnings": certificate.warnings,
+        }
+    return {f"pbcurl.{key}": json.dumps(value) for key, value in values.items()}

@@ -1,0 +1,257 @@
+import json
+import shutil
+import sys
+import tarfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import pbcurl
+from pbcurl.cli import main
+from pbcurl.models.build import build_model, build_network
+from pbcurl.settings import ModelConfig
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.manifest import run_digest
+from tests.helpers import QUICK, blobs, certificate_of, refusal, shell
+from tests.released.stored import ARCHIVE
+
+FORMAT_1 = Path(__file__).parent / "format-1"
+BRIEF = QUICK | {"method": "holdout", "prior.steps": 20}
+BRIEF = {key: value for key, value in BRIEF.items() if not key.startswith("posterior.")}
+OWN_CODE = """
+import jax.numpy as jnp
+from flax import nnx
+
+class Net(nnx.Module):
+    def __init__(self, rngs):
+        self.conv = nnx.Conv(1, 4, (3, 3), rngs=rngs)
+        self.norm = nnx.BatchNorm(4, rngs=rngs)
+        self.drop = nnx.Dropout(0.1, rngs=rngs)
+        self.last = nnx.Linear(8, 4, rngs=rngs)
+
+    def __call__(self, x):
+        x = jnp.pad(x.reshape(len(x), 2, 4, 1), [(0, 0), (1, 0), (0, 1), (0, 0)])
+        x = nnx.gelu(self.norm(self.conv(x)))
+        x = nnx.avg_pool(nnx.max_pool(x, (3, 3), padding="SAME"), (2, 2), (2, 2))
+        return self.last(self.drop(x.reshape(len(x), -1)))
+"""
+needs_onnx = pytest.mark.skipif(
+    not all(map(find_spec, ["jax2onnx", "onnxruntime"])), reason="needs the extra `onnx`"
+)
+
+
+class File:
+    def __init__(self, source):
+        import onnxruntime
+
+        self.session = onnxruntime.InferenceSession(source)
+        stored = self.session.get_modelmeta().custom_metadata_map
+        self.metadata = {key.removeprefix("pbcurl."): json.loads(v) for key, v in stored.items()}
+
+    def __call__(self, x):
+        return self.session.run(None, {self.session.get_inputs()[0].name: x})
+
+
+def exported(run, folder, *words):
+    main(["export", f"run={run}", f"output={folder / 'net.onnx'}", *words])
+    return File(folder / "net.onnx")
+
+
+def refused(run, folder):
+    message = refusal(["export", f"run={run}", f"output={folder / 'new' / 'net.onnx'}"])
+    assert not (folder / "new").exists()
+    return message
+
+
+def assert_close(found, expected):
+    np.testing.assert_allclose(found, expected, rtol=0, atol=2e-5 * np.abs(expected).max())
+
+
+def fitted(folder, x, y=None, settings=None):
+    return pbcurl.fit(x, y, out=folder / "run", **BRIEF | (settings or {}))
+
+
+@pytest.fixture(scope="module")
+def run(tmp_path_factory):
+    return pbcurl.fit(*blobs(), out=tmp_path_factory.mktemp("onnx") / "run", **QUICK)
+
+
+@needs_onnx
+def test_the_file_embeds_and_predicts_any_batch_and_carries_the_claims(run, tmp_path):
+    file, (x, _) = exported(run.path, tmp_path), blobs(seed=1)
+    assert [output.name for output in file.session.get_outputs()] == ["embedding", "scores"]
+    for rows in 1, 7, len(x):
+        z, scores = file(x[:rows])
+        assert_close(z, run.embed(x[:rows]))
+        labels = np.array(file.metadata["labels"])[scores.argmax(1)]
+        np.testing.assert_array_equal(labels, run.predict(x[:rows]))
+    stored = file.metadata
+    assert stored["certificate"] == certificate_of(run.path)
+    assert (stored["format"], stored["run"]) == (1, run_digest(RunFolder(run.path)))
+    assert len(stored["claims"]) == len(run.certificate.claims)
+    assert all(claim.startswith("With 95% confidence") for claim in stored["claims"])
+    assert stored["assumptions"][:-1] == list(run.certificate.assumptions)
+    assert "rounding" in stored["assumptions"][-1] and stored["gap"] < 1e-5
+    assert str(tmp_path.parent).encode() not in (tmp_path / "net.onnx").read_bytes()
+
+
+@needs_onnx
+@pytest.mark.parametrize("far", [0, pytest.param(1e9, marks=pytest.mark.slow)])
+def test_a_table_of_numbers_is_coded_in_the_graph(far, tmp_path, capsys):
+    x, y = blobs()
+    table = pd.DataFrame({"far": x[:, 0].astype(float) + far, "void": np.nan, "gaps": x[:, 1]})
+    table["pair"], table["full"] = list(x[:, 2:4]), x[:, 4]
+    table.loc[::7, "gaps"] = np.nan
+    run = fitted(tmp_path, table, y)
+    file = exported(run.path, tmp_path)
+    columns = ["far", "void", "gaps", "pair[0]", "pair[1]", "full"]
+    assert file.metadata["columns"] == columns and json.dumps(columns) in capsys.readouterr().out
+    table.loc[::5, ["far", "full"]] = np.nan
+    raw = np.column_stack([np.stack(table[name]) for name in table])
+    assert_close(file(raw.astype(np.float64 if far else np.float32))[0], run.embed(table))
+
+
+@needs_onnx
+@pytest.mark.slow
+def test_a_run_without_labels_has_no_scores(tmp_path):
+    x = blobs()[0].astype(float) + 1e9
+    run = fitted(tmp_path, x, settings={"tuples": "augmentation"})
+    file = exported(run.path, tmp_path)
+    (z,) = file(x)
+    assert_close(z, run.embed(x))
+    assert file.metadata["labels"] is None and file.metadata["columns"] is None
+
+
+@needs_onnx
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("name", "shape", "hidden", "prototypes"),
+    [
+        ("mlp", (4, 3), [8], True),
+        ("adapter", (8,), [8], False),
+        ("identity", (8,), [], False),
+        ("paper_mlp", (8,), [8], False),
+        ("features", (8,), [4], False),
+        ("features", (16, 18, 3), [4, 8], False),
+        ("cnn", (17, 16, 3), [4, 4, 4, 8], True),
+        ("resnet", (16, 18, 1), [4, 4, 4, 8], False),
+        ("paper_cnn", (16, 20, 3), [4, 4], False),
+    ],
+)
+def test_every_built_in_model_converts(name, shape, hidden, prototypes, rng):
+    import jax
+
+    from pbcurl.pipeline.onnx.convert import network_graph
+
+    settings = ModelConfig(name=name, hidden=hidden, dim=4, prototypes=prototypes, standardise=True)
+    x = rng.normal(size=(9, *shape)).astype(np.float32)
+    network = build_network(settings, build_model(settings, shape, 3, mirror=True), x)
+    weights = {key: np.float32(w + 0.1 * rng.random(w.shape)) for key, w in network.initial.items()}
+    file = File(network_graph(network, weights, shape).SerializeToString())
+    z = np.asarray(jax.jit(network.embed)(weights, x))
+    for rows in 1, 9:
+        assert_close(file(x[:rows])[0], z[:rows])
+
+
+@needs_onnx
+@pytest.mark.slow
+def test_a_users_model_needs_trust(tmp_path, monkeypatch):
+    (tmp_path / "onnx_net.py").write_text(OWN_CODE)
+    monkeypatch.syspath_prepend(tmp_path)
+    x, y = blobs()
+    settings = {key: value for key, value in BRIEF.items() if not key.startswith("model.")}
+    pbcurl.fit(x, y, out=tmp_path / "run", **settings, **{"model._target_": "onnx_net.Net"})
+    assert "trust=true" in refused(tmp_path / "run", tmp_path)
+    file = exported(tmp_path / "run", tmp_path, "trust=true")
+    assert_close(file(x)[0], pbcurl.load(tmp_path / "run", trust=True).embed(x))
+
+
+@needs_onnx
+@pytest.mark.slow
+def test_a_run_of_format_1_exports_without_noise(tmp_path):
+    done = shell(["export", f"run={FORMAT_1}", f"output={tmp_path / 'net.onnx'}"])
+    assert (done.returncode, done.stderr) == (0, "")
+    assert done.stdout.startswith("The network is in")
+    file = File(tmp_path / "net.onnx")
+    x = np.ones((3, *file.session.get_inputs()[0].shape[1:]), np.float32)
+    assert_close(file(x)[0], pbcurl.load(FORMAT_1).embed(x))
+
+
+@needs_onnx
+def test_a_baseline_carries_no_claims(tmp_path, capsys):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(tmp_path, [m for m in archive if m.name.startswith("runs/baseline/")])
+    stored = exported(tmp_path / "runs/baseline", tmp_path).metadata
+    assert (stored["certificate"], stored["claims"]) == (None, [])
+    assert "no claims" in capsys.readouterr().out
+
+
+@needs_onnx
+def test_categories_and_dates_are_refused_by_name(tmp_path):
+    x, y = blobs()
+    days = pd.date_range("2024-01-01", periods=len(y))
+    table = pd.DataFrame(
+        {"size": x[:, 0], "colour": np.resize(["red", "blue"], len(y)), "day": days}
+    )
+    message = refused(fitted(tmp_path, table, y).path, tmp_path)
+    assert "column 'colour' holds categories; column 'day' holds dates" in message
+    assert "'size'" not in message
+
+
+@needs_onnx
+def test_text_and_a_pretrained_encoder_are_refused_by_name(run, tmp_path):
+    from dataclasses import replace
+
+    from pbcurl.data.coding import Coding, Column
+    from pbcurl.pipeline.onnx.inputs import Input
+
+    folder = RunFolder(shutil.copytree(run.path, tmp_path / "run"))
+    folder.write_json("run.json", folder.read_json("run.json") | {"encoder": {"name": "some/bert"}})
+    coding = replace(Coding.fit(blobs()[0], None, True), columns=(Column("review", "text", 8),))
+    folder.write_json("coding.json", coding.to_json())
+    with pytest.raises(pbcurl.PbcurlError, match=r"encoder some/bert .* 'review' holds text"):
+        Input.of(folder)
+
+
+@needs_onnx
+def test_a_run_that_fails_verification_is_refused(run, tmp_path):
+    from pbcurl.store.manifest import write_manifest
+
+    folder = RunFolder(shutil.copytree(run.path, tmp_path / "run"))
+    certificate = folder.read_json("certificate.json")
+    certificate["claims"][0]["bound"] /= 2
+    folder.write_json("certificate.json", certificate)
+    assert "fails verification" in refused(folder.path, tmp_path)
+    write_manifest(folder, folder.read_json("run.json"))
+    assert "should be" in refused(folder.path, tmp_path)
+
+
+@needs_onnx
+@pytest.mark.parametrize("factor", [1.01, np.nan])
+def test_a_file_that_differs_from_embed_is_not_written(factor, run, tmp_path, monkeypatch):
+    from pbcurl.pipeline.onnx.convert import network_graph
+
+    def faulty(network, weights, shape):
+        return network_graph(network, {k: w * factor for k, w in weights.items()}, shape)
+
+    monkeypatch.setattr("pbcurl.pipeline.onnx.export.network_graph", faulty)
+    assert "differs from embed" in refused(run.path, tmp_path)
+
+
+@needs_onnx
+def test_the_converters_failure_is_one_line(run, tmp_path, monkeypatch):
+    def fail(*_, **__):
+        raise NotImplementedError("No plugin for\n'lu'")
+
+    monkeypatch.setattr("jax2onnx.to_onnx", fail)
+    assert "cannot convert the model mlp. No plugin for 'lu'" in refused(run.path, tmp_path)
+
+
+def test_a_missing_extra_and_another_suffix_are_refused(tmp_path, monkeypatch):
+    assert "end in .onnx" in refusal(["export", f"run={FORMAT_1}", f"output={tmp_path / 'a.npy'}"])
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    assert "pip install 'pbcurl[onnx]'" in refused(FORMAT_1, tmp_path)
