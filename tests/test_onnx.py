@@ -66,6 +66,13 @@ def refused(run, folder):
     return message
 
 
+def released(name, folder):
+    with tarfile.open(ARCHIVE) as archive:
+        archive.extraction_filter = getattr(tarfile, "data_filter", None)
+        archive.extractall(folder, [m for m in archive if m.name.startswith(f"runs/{name}/")])
+    return folder / "runs" / name
+
+
 def assert_close(found, expected):
     np.testing.assert_allclose(found, expected, rtol=0, atol=2e-5 * np.abs(expected).max())
 
@@ -182,12 +189,14 @@ def test_a_run_of_format_1_exports_without_noise(tmp_path):
 
 @needs_onnx
 def test_a_baseline_carries_no_claims(tmp_path, capsys):
-    with tarfile.open(ARCHIVE) as archive:
-        archive.extraction_filter = getattr(tarfile, "data_filter", None)
-        archive.extractall(tmp_path, [m for m in archive if m.name.startswith("runs/baseline/")])
-    stored = exported(tmp_path / "runs/baseline", tmp_path).metadata
+    stored = exported(released("baseline", tmp_path), tmp_path).metadata
     assert (stored["certificate"], stored["claims"]) == (None, [])
     assert "no claims" in capsys.readouterr().out
+
+
+@needs_onnx
+def test_a_model_that_was_given_as_an_object_is_refused(tmp_path):
+    assert "an object given to fit" in refused(released("fit", tmp_path), tmp_path)
 
 
 @needs_onnx

@@ -57,6 +57,4 @@ def _describe(made: "OnnxFile") -> None:
         more = len(columns) - _MOST_COLUMNS
         rest = f", and {more:,} more in pbcurl.columns" if more > 0 else ""
         say(f"The columns of x, in order: {listed}{rest}")
-    say(
-        f"On made-up examples, it differs from embed by at most {made.gap:.1e} of the largest value."
-    )
+    say(f"On made-up examples, it differs from embed by {made.gap:.1e} of the largest value.")

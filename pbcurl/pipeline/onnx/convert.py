@@ -10,7 +10,7 @@ from typing import Any
 import jax
 import numpy as np
 import onnx
-from jax.extend.core import ClosedJaxpr, JaxprEqn, jaxpr_as_fun
+from jax.extend.core import ClosedJaxpr, JaxprEqn, Literal, jaxpr_as_fun
 
 from pbcurl import devices
 from pbcurl.models.gaussian import Weights
@@ -28,8 +28,9 @@ def network_graph(network: Network, weights: Weights, shape: tuple[int, ...]) ->
     number of rows does not have.
     """
     example = jax.ShapeDtypeStruct(shape, np.float32)
-    traced = jax.make_jaxpr(lambda x: network.embed(weights, x[None])[0])(example)
-    embed = jaxpr_as_fun(_convertible(traced))
+    with jax.disable_jit():  # jax2onnx fails on any nested jit under jax 0.12
+        traced = jax.make_jaxpr(lambda x: network.embed(weights, x[None])[0])(example)
+        embed = jaxpr_as_fun(jax.make_jaxpr(partial(_evaluate, traced))(example))
     with _silence():
         import jax2onnx
 
@@ -43,27 +44,32 @@ def network_graph(network: Network, weights: Weights, shape: tuple[int, ...]) ->
         )
 
 
-def _convertible(traced: ClosedJaxpr) -> ClosedJaxpr:
-    """The same function, in steps that both jax2onnx and onnxruntime have."""
-    equations = [_rewritten(equation) for equation in traced.jaxpr.eqns]
-    return ClosedJaxpr(traced.jaxpr.replace(eqns=equations), traced.consts)
+def _evaluate(traced: ClosedJaxpr, *arguments: Any) -> list[Any]:
+    """The traced function, in steps that both jax2onnx and onnxruntime have."""
+    jaxpr = traced.jaxpr
+    names, given = [*jaxpr.constvars, *jaxpr.invars], [*traced.consts, *arguments]
+    values = dict(zip(names, given, strict=True))
+
+    def read(atoms: Sequence[Any]) -> list[Any]:
+        return [atom.val if isinstance(atom, Literal) else values[atom] for atom in atoms]
+
+    for equation in jaxpr.eqns:
+        values.update(zip(equation.outvars, _step(equation, read(equation.invars)), strict=True))
+    return read(jaxpr.outvars)
 
 
-def _rewritten(equation: JaxprEqn) -> JaxprEqn:
-    name, options = equation.primitive.name, equation.params
-    if name == "jit":
-        return equation.replace(params=options | {"jaxpr": _convertible(options["jaxpr"])})
+def _step(equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
+    primitive, options = equation.primitive, equation.params
+    if primitive.name in ("custom_jvp_call", "custom_vjp_call"):
+        return _evaluate(options["call_jaxpr"], *inputs)
     substitutes: dict[str, Callable[..., jax.Array]] = {
         "conv_general_dilated": _convolve,
         "pad": _pad,
         "reduce_window_max": partial(_pool, jax.lax.max, -np.inf),
         "reduce_window_sum": partial(_pool, jax.lax.add, 0.0),
     }
-    if name not in substitutes:
-        return equation
-    substitute = jax.jit(partial(substitutes[name], **options))
-    (call,) = jax.make_jaxpr(substitute)(*(value.aval for value in equation.invars)).jaxpr.eqns
-    return call.replace(invars=equation.invars, outvars=equation.outvars)
+    result = substitutes.get(primitive.name, primitive.bind)(*inputs, **options)
+    return result if primitive.multiple_results else [result]
 
 
 def _convolve(x: jax.Array, kernel: jax.Array, dimension_numbers: Any, **options: Any) -> jax.Array:
@@ -110,6 +116,7 @@ def _pad(x: jax.Array, value: Any, padding_config: Sequence[tuple[int, int, int]
 
 @contextmanager
 def _silence() -> Iterator[None]:
+    """jax2onnx logs to the root logger, and warns of what a user cannot change."""
     before = logging.root.manager.disable
     logging.disable()
     try:

@@ -35,6 +35,11 @@ class OnnxFile:
 def export(folder: RunFolder, trust: bool) -> OnnxFile:
     _verify(folder)
     taken = Input.of(folder)
+    if (settings := folder.read_config().model).name == "custom" and not settings._target_:
+        raise RunError(
+            f"{folder.path} cannot be exported: its model was an object given to fit, which the "
+            "run cannot make again. Train with model._target_=your.Module."
+        )
     exported = Exported(folder, None, trust)
     weights, shape = folder.read_arrays("network"), folder.read_record().example_shape
     if sum(array.nbytes for array in weights.values()) > _MOST_BYTES:
