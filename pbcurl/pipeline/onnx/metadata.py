@@ -4,7 +4,6 @@ import json
 
 from pbcurl.pipeline.onnx.inputs import Input
 from pbcurl.report.sentences import sentence
-from pbcurl.report.terminal import in_order
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import run_digest
 
@@ -33,7 +32,7 @@ def metadata(folder: RunFolder, taken: Input, gap: float) -> dict[str, str]:
         certificate = folder.read_certificate()
         values |= {
             "certificate": certificate.to_json(),
-            "claims": [sentence(claim, certificate) for claim in in_order(certificate)],
+            "claims": [sentence(claim, certificate) for claim in certificate.claims],
             "assumptions": [*certificate.assumptions, ROUNDING],
             "warnings": certificate.warnings,
         }
