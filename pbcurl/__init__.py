@@ -17,8 +17,8 @@ _HOMES = {"fit": "pbcurl.api.fit", "load": "pbcurl.api.run", "Run": "pbcurl.api.
 
 def __getattr__(name: str) -> Any:
     """Import on first use, so that `pbcurl --help` and `pbcurl.bounds` load no JAX."""
-    if name == "bounds":
-        return importlib.import_module("pbcurl.bounds")
+    if name in ("bounds", "sklearn"):
+        return importlib.import_module(f"pbcurl.{name}")
     if name in _HOMES:
         return getattr(importlib.import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'pbcurl' has no attribute {name!r}")

@@ -12,6 +12,7 @@ from pbcurl.certify.sample import Sample
 from pbcurl.certify.terms import Subject
 from pbcurl.certify.theorems.betting import Betting
 from pbcurl.certify.theorems.binomial import Binomial
+from pbcurl.measure.inputs import Inputs
 from pbcurl.pipeline import division, stages
 
 
@@ -27,6 +28,9 @@ def planted(fault: str | None, dataset) -> list:
         z = draws(self, frozen, posterior, keys, x.reshape(-1, 3, x.shape[-1]))  # with b = 1
         return z.reshape(*x.shape[:2], -1)
 
+    def tools_of_the_bound_split(self, weights, tools=Inputs.tools):
+        return replace(tools(self, weights), prior=self.bound.examples)
+
     patch = mock.patch.object
     patches = {
         "leak": [patch(stages, "fit_prior", leaky)],
@@ -38,6 +42,8 @@ def planted(fault: str | None, dataset) -> list:
         ],
         "rows in m": [patch(Sample, "real_m", lambda self, t: rows_each * real_m(self, t))],
         "gamma": [mock.patch.multiple(Betting, statistics=_fitted_bet, bound=_bound_of_that_bet)],
+        "gallery": [patch(Inputs, "tools", tools_of_the_bound_split)],
+        "class m": [patch(Sample, "real_m", lambda *_: len(dataset.train) / 2)],
         "binomial": [patch(Binomial, "subjects", (Subject.PRIOR, Subject.DRAW))],
     }
     return patches.get(fault, [])

@@ -72,10 +72,9 @@ def margins(z: np.ndarray, b: int) -> np.ndarray:
     return np.einsum("nd,nkd->nk", z[:, 0], blocks[:, :1] - blocks[:, 1:])
 
 
-def classifier_truths(z: np.ndarray, y: np.ndarray, means: np.ndarray) -> dict[str, float]:
-    scores = z @ means.T
+def classifier_truths(scores: np.ndarray, y: np.ndarray) -> dict[str, float]:
     rivals = (scores >= scores[np.arange(len(y)), y, None]).sum(1) - 1
-    risks = rivals / (len(means) - 1), rivals >= 1, rivals >= 5
+    risks = rivals / (scores.shape[1] - 1), rivals >= 1, rivals >= 5
     return {name: float(r.mean()) for name, r in zip(("avg2", "top1", "top5"), risks, strict=True)}
 
 

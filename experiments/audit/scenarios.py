@@ -59,6 +59,14 @@ _TRAINED = {"model.hidden": [64], "model.dim": 8, "prior.steps": 300, "prior.lr"
 _TRAINED |= {"prior.validation": 0.3, "prior.refit": False, "augment.noise": 0, "prior.batch": 48}
 _TRAINED |= {"posterior.steps": 300, "posterior.batch": 48, "posterior.objective": "paper"}
 _TRAINED |= {"prior.variance": "fixed", "prior.log_std": -3, "posterior.lambda_m": 100}
+_LINEAR = {"classifier": "linear", "prior.name": "learned"}
+_EACH_CLASS = {"population": Population((300, 60, 20), spread=0.7)}
+_EACH_CLASS["settings"] = _LINEAR | {"claims": ["top1", "class_top1"]}
+_SEARCH = {"claims": ["miss1", "miss5"], "gallery.size": 60}
+_IDENTITIES = {"tuples": "group", "model.norm_bound": 1.0, "gallery.size": 60, "match.rate": 0.1}
+_IDENTITIES["claims"] = ["miss1", "miss5", "false_match", "false_non_match"]
+_PEOPLE = Population((300, 100), rows=4, spread=1.0, jitter=0.5)
+_NEAR = dict.fromkeys(["miss@1", "miss@5", "false match", "false non-match"], 0.08)
 
 SOUND = {
     "class law": Scenario(slack={"posterior's": 0.18, "contrastive": 0.12, "TOP-1": 0.08}),
@@ -105,6 +113,18 @@ SOUND = {
     "transfer bounds": Scenario(
         Population((400,) * 3), _HOLDOUT | {"transfer": True, "model.norm_bound": 1.0}
     ),
+    "the linear classifier, and each class": Scenario(**_EACH_CLASS, slack={"TOP-1 in 0": 0.08}),
+    "each class, hold-out, in groups": Scenario(
+        Population((100, 30), rows=4, jitter=0.5),
+        _HOLDOUT | _LINEAR | {"claims": ["class_top1"]},
+        slack={"TOP-1 in 0": 0.08},
+    ),
+    "search in known classes": Scenario(settings=_SEARCH, slack={"miss@1": 0.08}),
+    "search and matching of new identities": Scenario(_PEOPLE, _IDENTITIES, slack=_NEAR),
+    "search and matching, hold-out": Scenario(_PEOPLE, _HOLDOUT | _IDENTITIES, slack=_NEAR),
+    "search and matching, kl form, large units": Scenario(
+        Population((60, 30), rows=30, spread=1.0, jitter=0.5), _IDENTITIES | {"theorem": "kl"}
+    ),
     "the best of 30 runs": Scenario(**_CHOICE),
     "pbcurl's own training": Scenario(settings=_TRAINED, learner=None),
 }
@@ -120,6 +140,17 @@ FAULTY = {
         Population((20, 20), rows=10, spread=0, jitter=0.2, mislabelled=0.015),
         _HOLDOUT | {"tuples": "none"},
         fault="gamma",
+    ),
+    "a gallery from the bound split": Scenario(
+        Population((40,) * 3, spread=0.8),
+        _HOLDOUT | _SEARCH | {"model.norm_bound": 1.0},
+        Learner(),
+        fault="gallery",
+    ),
+    "one class given every class's m": Scenario(
+        Population((600, 20), spread=0.8),
+        _HOLDOUT | {"claims": ["class_top1"], "theorem": "kl"},
+        fault="class m",
     ),
     "the binomial on a drawn network": Scenario(learner=Learner(0.5, 1.0, 1.0), fault="binomial"),
 }

@@ -101,10 +101,14 @@ class _Truth:
         if claim.transfer:
             truths = populations.supervised_truths(self._z, self._y, self._rho)
             return truths["two_class" if claim.transfer == "two_class" else "cross_entropy"]
-        if claim.law == "mean_classifier":
-            return populations.classifier_truths(
-                self._z, self._y, self._result.exported.tools.class_means
-            )[claim.risk]
+        tools = self._result.exported.tools
+        if claim.classifier:
+            rows = slice(None) if claim.class_ is None else self._y == int(claim.class_)
+            scores = self._z[rows] @ tools.classifier.weights.T + tools.classifier.bias
+            truths = populations.classifier_truths(scores, self._y[rows])
+            return truths[claim.risk.removeprefix("class_")]
+        if claim.gallery or claim.threshold is not None:
+            return self._of_a_use(claim, tools)
         shape = claim.b, claim.surrogate.k if claim.surrogate else 1
         if shape not in self._compared:
             self._compared[shape] = self._comparisons(*shape)
@@ -113,6 +117,24 @@ class _Truth:
             return float(np.mean(v <= 0))
         nats = np.log1p(np.exp(-v).sum(1)).mean()
         return float(nats / np.log(2) if claim.surrogate.loss == "logistic" else nats)
+
+    def _of_a_use(self, claim, tools) -> float:
+        """Of search or matching, for new queries, or new pairs of one unit and of two."""
+        if "pairs" not in self._compared:
+            x = self._scenario.population.comparisons("group", self._rho, 1, 1, self._rng)
+            self._compared["pairs"] = self._embed(x, "network").transpose(1, 0, 2)
+        query, same, stranger = self._compared["pairs"]
+        if claim.risk == "false_match":
+            return float(np.mean((query * stranger).sum(1) >= claim.threshold))
+        if claim.risk == "false_non_match":
+            return float(np.mean((query * same).sum(1) <= claim.threshold))
+        if claim.law == "new_identities":
+            rivals = query @ tools.gallery.embeddings.T >= (query * same).sum(1, keepdims=True)
+        else:
+            scores = self._z @ tools.gallery.embeddings.T
+            own = tools.gallery.labels == self._y[:, None]
+            rivals = ~own & (scores >= np.where(own, scores, -np.inf).max(1, keepdims=True))
+        return float(np.mean(rivals.sum(1) >= int(claim.risk.removeprefix("miss"))))
 
     def _comparisons(self, b: int, k: int) -> np.ndarray:
         config, population, rng = self._config, self._scenario.population, self._rng

@@ -12,6 +12,8 @@ FAULTS = (
     "h averaged over weights",
     "rows counted as units",
     "γ chosen after the fact",
+    "a gallery from the bound split",
+    "one class given every class's m",
     "the binomial on a drawn network",
 )
 

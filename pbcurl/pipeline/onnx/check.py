@@ -9,8 +9,9 @@ import pandas as pd
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.network import CENTRE, SCALE
 from pbcurl.pipeline.exported import Exported
-from pbcurl.pipeline.onnx.graph import INPUT, Scorer
+from pbcurl.pipeline.onnx.graph import INPUT
 from pbcurl.pipeline.onnx.inputs import Input
+from pbcurl.uses.classifier import Classifier
 
 TOLERANCE = 1e-4  # of an output's largest value
 _SPREADS = (1, 0.1, 3)  # in deviations of the prior split
@@ -53,9 +54,9 @@ def outputs(content: bytes, x: np.ndarray) -> list[np.ndarray]:
     return [np.concatenate(parts) for parts in zip(*results, strict=True)]
 
 
-def largest_gap(found: list[np.ndarray], z: np.ndarray, scorer: Scorer | None) -> float:
+def largest_gap(found: list[np.ndarray], z: np.ndarray, classifier: Classifier | None) -> float:
     """Between the file's outputs and those that follow from `embed`'s `z`."""
-    expected = [z, z @ scorer.weights.T + scorer.bias[None]] if scorer else [z]
+    expected = [z, z @ classifier.weights.T + classifier.bias[None]] if classifier else [z]
     return max(_gap(*pair) for pair in zip(found, expected, strict=True))
 
 

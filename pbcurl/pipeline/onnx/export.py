@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-import numpy as np
 import onnx
 
 from pbcurl import __version__
@@ -12,7 +11,7 @@ from pbcurl.errors import RunError
 from pbcurl.pipeline.exported import Exported
 from pbcurl.pipeline.onnx import check
 from pbcurl.pipeline.onnx.convert import network_graph
-from pbcurl.pipeline.onnx.graph import Scorer, add_input, add_outputs
+from pbcurl.pipeline.onnx.graph import add_input, add_outputs
 from pbcurl.pipeline.onnx.inputs import Input
 from pbcurl.pipeline.onnx.metadata import metadata
 from pbcurl.store.folder import RunFolder
@@ -44,18 +43,18 @@ def export(folder: RunFolder, trust: bool) -> OnnxFile:
     weights, shape = folder.read_arrays("network"), folder.read_record().example_shape
     if sum(array.nbytes for array in weights.values()) > _MOST_BYTES:
         raise RunError(f"{folder.path} cannot be exported: one ONNX file holds at most 2 GiB.")
-    scorer = _scorer(folder, exported)
+    classifier = exported.classifier
     x = check.made_up(taken, weights, shape)
     z = check.embedded(exported, taken, x)
 
     with _blaming(folder, "jax2onnx cannot convert"):
         model = network_graph(exported.network, weights, shape)
     add_input(model.graph, taken)
-    add_outputs(model.graph, z.shape[1], scorer)
+    add_outputs(model.graph, z.shape[1], classifier)
     with _blaming(folder, "onnxruntime cannot run"):
         onnx.checker.check_model(content := model.SerializeToString())
         found = check.outputs(content, x)
-    if (gap := check.largest_gap(found, z, scorer)) > check.TOLERANCE:
+    if (gap := check.largest_gap(found, z, classifier)) > check.TOLERANCE:
         raise RunError(
             f"{folder.path} cannot be exported: in ONNX, {_model_name(folder)} differs from embed "
             f"by {gap:.1e} of its largest value, where rounding may explain {check.TOLERANCE:.0e}."
@@ -63,16 +62,8 @@ def export(folder: RunFolder, trust: bool) -> OnnxFile:
 
     model.producer_name, model.producer_version = "pbcurl", __version__
     onnx.helper.set_model_props(model, metadata(folder, taken, gap))
-    classes = len(scorer.bias) if scorer else None
+    classes = len(classifier.bias) if classifier else None
     return OnnxFile(model.SerializeToString(), taken, z.shape[1], classes, gap)
-
-
-def _scorer(folder: RunFolder, exported: Exported) -> Scorer | None:
-    """The classifier that `predict` uses, if the run had labels."""
-    if len(folder.read_record().labels) == 1:
-        return None
-    means = folder.read_arrays("classifier")["class_means"]
-    return Scorer(means, np.zeros(len(means)))
 
 
 def _verify(folder: RunFolder) -> None:

@@ -1,24 +1,17 @@
 """What goes around the network in the file: a table's coding before it, and class scores after."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import onnx
-from jaxtyping import Float
 from onnx import helper, numpy_helper
 
 from pbcurl.data.coding import Coding
 from pbcurl.pipeline.onnx.convert import EMBEDDING, FEATURES, ROWS
 from pbcurl.pipeline.onnx.inputs import Input
+from pbcurl.uses.classifier import Classifier
 
 INPUT, SCORES = "x", "scores"
-
-
-class Scorer(NamedTuple):
-    """The scores of embeddings z are `z @ weights.T + bias`."""
-
-    weights: Float[np.ndarray, "classes dim"]
-    bias: Float[np.ndarray, " classes"]
 
 
 def add_input(graph: onnx.GraphProto, taken: Input) -> None:
@@ -31,11 +24,13 @@ def add_input(graph: onnx.GraphProto, taken: Input) -> None:
     graph.input[0].CopyFrom(_rows(INPUT, taken.dtype, taken.shape))
 
 
-def add_outputs(graph: onnx.GraphProto, dim: int, scorer: Scorer | None) -> None:
+def add_outputs(graph: onnx.GraphProto, dim: int, classifier: Classifier | None) -> None:
     graph.output[0].CopyFrom(_rows(EMBEDDING, np.float32, (dim,)))
-    if scorer:
+    if classifier:
         steps = _Steps(graph, "classifier")
-        weights, bias = (array.astype(np.float32) for array in scorer)
+        weights, bias = (
+            array.astype(np.float32) for array in (classifier.weights, classifier.bias)
+        )
         steps.add("Gemm", EMBEDDING, weights, bias, output=SCORES, transB=1)
         graph.node.extend(steps.nodes)
         graph.output.append(_rows(SCORES, np.float32, bias.shape))

@@ -1,0 +1,118 @@
+"""`pbcurl.fit` as a scikit-learn estimator."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import (
+    BaseEstimator,
+    ClassifierMixin,
+    ClassNamePrefixFeaturesOutMixin,
+    TransformerMixin,
+)
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+import pbcurl
+from pbcurl.data.readers.python import TEXT, as_frame, is_texts
+from pbcurl.errors import PbcurlError
+
+__all__ = ["CertifiedClassifier"]
+
+
+class CertifiedClassifier(
+    ClassNamePrefixFeaturesOutMixin, ClassifierMixin, TransformerMixin, BaseEstimator
+):
+    """A classifier that comes with a bound on its error.
+
+    **A fitted step before it in a pipeline, or a search over its settings, sees the bound split,
+    and so voids the certificate.** It scales, fills and encodes a table's columns itself.
+
+    Args:
+        settings: As for `pbcurl.fit`, such as `claims=["top1"]` or `prior__steps=300`.
+
+    Attributes:
+        certificate_: The claims, as in `certificate_.claim("top1").bound`.
+        run_: The whole `pbcurl.Run`, to save or verify.
+        classes_: The labels, in the order of the columns of `predict_proba`.
+    """
+
+    def __init__(self, **settings: Any) -> None:
+        self._settings = settings
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The settings that were given. The others are chosen to suit the data."""
+        return dict(self._settings)
+
+    def set_params(self, **settings: Any) -> Self:
+        """An unknown setting is refused by `fit`."""
+        self._settings = self._settings | settings
+        return self
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """`X` is an array, a frame or texts. Give `groups` whenever rows are related."""
+        if y is None:
+            raise ValueError(
+                "CertifiedClassifier requires y to be passed, but the target y is None"
+            )
+        X, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
+        check_consistent_length(X, check_array(y, ensure_2d=False, dtype=None, input_name="y"))
+        check_classification_targets(y)
+        classes, places = np.unique(y, return_inverse=True)
+        if len(classes) == 1:
+            raise ValueError("y has only one class, and at least 2 are needed.")
+        names = classes if classes.dtype.kind in "iu" else classes.astype(str)
+        with _as_value_error():
+            run = pbcurl.fit(X, names[places], groups, **{"verbose": False} | self._settings)
+        self.run_, self.certificate_, self.classes_ = run, run.certificate, classes
+        self._names = pd.Index(names)
+        self._n_features_out = run.embed(X[:1]).shape[1]
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The certified network's embeddings."""
+        return self._apply("embed", X)
+
+    def predict(self, X: Any) -> np.ndarray:
+        labels = self._apply("predict", X)
+        return self.classes_[self._names.get_indexer(labels)]
+
+    @available_if(lambda self: self._settings.get("classifier") != "mean")
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """These probabilities are not certified."""
+        probabilities = self._apply("predict_proba", X)
+        return probabilities[:, pd.Index(self.run_.classes).get_indexer(self._names)]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def _apply(self, method: str, X: Any) -> np.ndarray:
+        check_is_fitted(self, "run_")
+        with _as_value_error():
+            return getattr(self.run_, method)(self._checked(X, reset=False))
+
+    def _checked(self, X: Any, reset: bool) -> Any:
+        """A frame or texts stay as they are, since pbcurl reads categories and empty cells."""
+        if is_texts(X):
+            return X
+        if (frame := as_frame(X, TEXT)) is not None:
+            return validate_data(self, frame, reset=reset, skip_check_array=True)
+        return validate_data(self, X, reset=reset, allow_nd=True)
+
+
+class _Refusal(PbcurlError, ValueError):
+    """scikit-learn's tools expect a `ValueError`."""
+
+
+@contextmanager
+def _as_value_error() -> Iterator[None]:
+    try:
+        yield
+    except PbcurlError as error:
+        raise _Refusal(str(error)) from error

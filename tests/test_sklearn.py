@@ -1,0 +1,53 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.estimator_checks import check_estimator
+
+import pbcurl
+from pbcurl.sklearn import CertifiedClassifier
+from tests.helpers import QUICK, blobs
+
+PLAIN = {"model": "identity", "method": "holdout", "claims": ["top1"]}
+EXPECTED_FAILURES = {}
+
+
+def test_it_is_fit_in_a_pipeline_and_survives_cloning_and_pickling():
+    (x, y), names = blobs(classes=3), np.array(["b", "c", "a"], object)
+    pipeline = make_pipeline(FunctionTransformer(np.tanh), CertifiedClassifier(**QUICK))
+    pipeline = clone(pipeline).set_params(certifiedclassifier__monte_carlo__draws=50)
+    ours = pipeline.fit(x, names[y])[-1]
+    run = pbcurl.fit(np.tanh(x), names[y], verbose=False, **QUICK | {"monte_carlo.draws": 50})
+    assert ours.certificate_.claims == run.certificate.claims
+    again = pickle.loads(pickle.dumps(pipeline))
+    np.testing.assert_array_equal(again.predict(x), run.predict(np.tanh(x)))
+    np.testing.assert_array_equal(again.transform(x), run.embed(np.tanh(x)))
+    assert (again.classes_[again.predict_proba(x).argmax(1)] == again.predict(x)).all()
+    assert again.score(x, names[y]) > 0.9 and not hasattr(clone(ours), "certificate_")
+
+
+@pytest.mark.parametrize("labels", [[True, False], [10.0, 9.0], [10, 9], ["10", "9"]])
+def test_a_frame_with_groups_keeps_its_kind_of_labels(labels):
+    x, y = blobs(classes=2, spread=0.1)
+    frame = pd.DataFrame(x).add_prefix("x").assign(site=["n", "s", None] * 40)
+    given = np.array(labels)[y]
+    fitted = CertifiedClassifier(**PLAIN).fit(frame, given, groups=np.arange(120) % 40)
+    assert fitted.predict(frame).dtype == given.dtype and fitted.score(frame, given) == 1
+    assert (fitted.classes_[fitted.predict_proba(frame).argmax(1)] == given).all()
+    assert fitted.certificate_.claim("top1").m == 20
+    assert fitted.set_output(transform="pandas").transform(frame).shape == (120, 11)
+
+
+def test_a_refusal_is_a_value_error_and_the_mean_classifier_has_no_probabilities():
+    with pytest.raises(ValueError, match="no setting 'delat'"):
+        CertifiedClassifier(delat=0.1).fit(*blobs())
+    assert not hasattr(CertifiedClassifier(classifier="mean"), "predict_proba")
+
+
+@pytest.mark.slow
+def test_scikit_learns_own_checks():
+    check_estimator(CertifiedClassifier(**PLAIN), expected_failed_checks=EXPECTED_FAILURES)
