@@ -37,8 +37,10 @@ class Program:
 def _compiled(traced: Any) -> Any:
     lowered = traced.lower()
     digest = hashlib.sha256((text := lowered.as_text()).encode())
-    # The text leaves out a callback's Python code, and may leave out large constants.
-    if "callback" in text or not all(map(_is_plain, traced.jaxpr.consts)):
+    # The text leaves out a callback's Python code, and may leave out large constants. JAX can also
+    # be set to turn those into arguments of its own, whose values it does not list.
+    hidden = _arguments_in(text) != lowered.in_tree.num_leaves
+    if hidden or "callback" in text or not all(map(_is_plain, traced.jaxpr.consts)):
         return lowered.compile()
     for constant in traced.jaxpr.consts:
         digest.update(np.asarray(constant).tobytes())
@@ -49,6 +51,10 @@ def _compiled(traced: Any) -> Any:
         if len(_kept) > _MOST_KEPT:
             _kept.popitem(last=False)
     return compiled
+
+
+def _arguments_in(text: str) -> int:
+    return text.partition("@main(")[2].partition("\n")[0].count("%arg")
 
 
 def _is_plain(constant: Any) -> bool:

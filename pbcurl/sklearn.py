@@ -66,8 +66,9 @@ class CertifiedClassifier(
         if len(classes) == 1:
             raise ValueError("y has only one class, and at least 2 are needed.")
         names = classes if classes.dtype.kind in "iu" else classes.astype(str)
+        settings: dict[str, Any] = {"verbose": False} | self._settings
         with _as_value_error():
-            run = pbcurl.fit(X, names[places], groups, **{"verbose": False} | self._settings)
+            run = pbcurl.fit(X, names[places], groups, **settings)
         self.run_, self.certificate_, self.classes_ = run, run.certificate, classes
         self._names = pd.Index(names)
         self._n_features_out = run.embed(X[:1]).shape[1]

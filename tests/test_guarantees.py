@@ -15,6 +15,7 @@ from sklearn.preprocessing import StandardScaler
 import pbcurl
 from pbcurl.cli import main
 from pbcurl.data.readers.arrays import from_arrays
+from pbcurl.report.page import write_report
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import write_manifest
 from tests import helpers
@@ -32,6 +33,11 @@ def people(count, seed=0, rows=4):
 
 def fit(*data, **settings):
     return pbcurl.fit(*data, **PLAIN | settings)
+
+
+def page_of(run):
+    write_report(RunFolder(run.path))
+    return (run.path / "report.html").read_text()
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +65,7 @@ def test_claims_on_identities_hold_of_what_the_run_does_and_are_near_it(matcher)
     np.testing.assert_array_equal(found.rows[:, 0], stored["rows"][best])
     miss, _, match, _ = certificate_of(matcher.path)["claims"]
     assert miss["gallery"] == 100 and "threshold" in match and "class" not in miss | match
-    page = (matcher.path / "report.html").read_text()
+    page = page_of(matcher)
     assert "<h2>Search</h2>" in page and "<h2>Matching</h2>" in page
 
 
@@ -131,16 +137,39 @@ def test_each_class_gets_clopper_pearson_and_a_poor_overall_bound_points_to_that
         wrong = (run.predict(x) != y)[rows & (y == label)]
         limit = stats.beta.ppf(1 - claim.delta, wrong.sum() + 1, (~wrong).sum())
         assert claim.bound == pytest.approx(limit) and claim.m == len(wrong)
-    assert run.certificate.claim("class_top1").class_ == "1"
+    assert run.certificate.claim("class_top1").bound == max(c.bound for c in run.certificate.claims)
     stored = certificate_of(run.path)["claims"]
     assert [(c["class"], c["classifier"]) for c in stored] == [("0", "linear"), ("1", "linear")]
-    assert run.verify(x, y) and "certified bound" in (run.path / "report.html").read_text()
+    assert run.verify(x, y) and "<h2>Classes</h2>" in page_of(run)
 
     def flip(folder):
         arrays = folder.read_arrays("classifier")
         folder.write_arrays("classifier", arrays | {"bias": arrays["bias"] + [1, 0]})
 
     assert "linear classifier is not" in repr(forged(run, tmp_path / "other", flip).verify(x, y))
+
+
+def test_a_classifier_that_is_altered_only_where_the_bound_split_lies_is_caught(tmp_path):
+    x, y = rare(400)
+    bound = fit(x, y).split == "bound"
+    x = np.c_[x, bound * (2.0 * y - 1)]  # a feature that gives the answer, in that split alone
+    run = fit(x, y, claims=["top1"], out=tmp_path / "run")
+
+    def use_it(folder):
+        arrays = folder.read_arrays("classifier")
+        weights = arrays["weights"] + [[0, 0, 0, -9], [0, 0, 0, 9]]
+        folder.write_arrays("classifier", arrays | {"weights": weights})
+
+    assert "linear classifier is not" in repr(forged(run, tmp_path / "other", use_it).verify(x, y))
+
+
+def test_strangers_that_share_a_score_stay_below_the_printed_threshold_however_they_are_rounded():
+    groups = np.arange(200).repeat(3)
+    x = np.float32([[0.1, 0.7, 0.3], [0.2, 0.1, 0.4]])[groups % 2]
+    run = fit(x, None, groups, claims=["false_match"])
+    claim = run.certificate.claim("false_match")
+    assert claim.empirical == 0 and not run.match(x * np.float32(1 + 3e-7), x[0]).any()
+    assert f"threshold {claim.threshold!r}," in " ".join(repr(run.certificate).split())
 
 
 def test_a_tables_network_is_kept_only_where_it_beats_logistic_regression():
@@ -192,6 +221,8 @@ def test_a_test_set_with_new_classes_gets_the_figures_that_apply(first_class, tm
         ("classes", {"gallery__size": 5}, "no effect without a claim on search"),
         ("classes", {"match__rate": 0.1}, "no effect without claims"),
         ("groups", {"claims": ["class_top1"]}, "has no labels"),
+        ("groups", {"classifier": "linear"}, "needs labels"),
+        ("few groups", {"claims": ["false_match"]}, "two groups of each class in the prior"),
         ("groups", {"claims": ["false_match"], "model": "mlp", "prior__refit": True}, "did not"),
         ("few groups", {"claims": ["false_match"], "model": "mlp"}, "too few to spare"),
     ],

@@ -38,7 +38,7 @@ def test_a_frame_with_groups_keeps_its_kind_of_labels(labels):
     fitted = CertifiedClassifier(**PLAIN).fit(frame, given, groups=np.arange(120) % 40)
     assert fitted.predict(frame).dtype == given.dtype and fitted.score(frame, given) == 1
     assert (fitted.classes_[fitted.predict_proba(frame).argmax(1)] == given).all()
-    assert fitted.certificate_.claim("top1").m == 20
+    assert fitted.certificate_.claim("top1").m == 32  # of the 40 groups
     assert fitted.set_output(transform="pandas").transform(frame).shape == (120, 11)
 
 

@@ -1,5 +1,9 @@
 """What keeps runs short gives the same answers. Nothing here is timed."""
 
+import os
+import subprocess
+import sys
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -47,6 +51,18 @@ def test_a_program_is_compiled_once_and_never_stands_in_for_another():
         calls.append(list(programs._kept.values())[-4:])
     assert all(first is second for first, second in zip(*calls, strict=True))
     assert programs.Program(lambda a, b: {"only": a})(x, y).keys() == {"only"}
+
+
+def test_nor_when_jax_turns_constants_into_arguments():
+    code = """
+import numpy as np
+from pbcurl.programs import Program
+for table in np.zeros(500, "f"), np.ones(500, "f"):
+    print(Program(lambda x: (x * table).sum())(np.ones(500, "f")))
+"""
+    environment = os.environ | {"JAX_USE_SIMPLIFIED_JAXPR_CONSTANTS": "1"}
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert printed.split() == ["0.0", "500.0"]
 
 
 def test_the_digits_are_scikit_learns():

@@ -216,6 +216,8 @@ def _with_labels(config: Config, data: DataProfile) -> Iterator[str]:
     if not data.labelled and (LAWS[law].on_labels or config.method == "supervised"):
         wanted = "method=supervised" if config.method == "supervised" else f"tuples={law}"
         yield f"{wanted} needs labels, and this data has none. Give y, or data.label for a table."
+    if not data.labelled and config.classifier == "linear":
+        yield "classifier=linear needs labels, and this data has none."
     if data.spanning and (law in ("class", "sequence") or config.rho == "uniform"):
         wanted = "rho=uniform" if config.rho == "uniform" else f"tuples={law}"
         yield (

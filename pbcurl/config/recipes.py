@@ -29,8 +29,12 @@ class DataProfile:
     spanning: bool  # whether some group has rows of several classes
     classes: int = 1
     mixed: bool = False  # whether it is a table with categories or dates
-    rows: int = 0
     validates: bool = True  # whether the prior split has room for a validation share
+
+    @property
+    def rows(self) -> int:
+        """A guess. The true number would tell a recipe the sizes of the bound split's groups."""
+        return self.units * (10 if self.grouped else 1)
 
     @property
     def images(self) -> bool:

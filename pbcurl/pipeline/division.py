@@ -106,7 +106,6 @@ def profile(dataset: Dataset) -> DataProfile:
         train.spanning,
         train.classes,
         mixed=any(column.kind in ("category", "date") for column in columns),
-        rows=len(train),
     )
 
 

@@ -93,7 +93,7 @@ class Exported:
         threshold, a, b = self._threshold, self.embed(first), self.embed(second)
         if len(a) != len(b) and 1 not in (len(a), len(b)):
             raise DataError(f"match pairs rows one by one, and a has {len(a):,} but b {len(b):,}.")
-        return row_scores(*np.broadcast_arrays(a, b)) > threshold
+        return row_scores(*map(np.ascontiguousarray, np.broadcast_arrays(a, b))) > threshold
 
     def _need_classifier(self) -> Classifier:
         if self.classifier is None:

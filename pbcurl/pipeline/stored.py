@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from importlib.metadata import version
 from typing import Any
 
 import numpy as np
@@ -21,18 +20,16 @@ from pbcurl.measure.ingredients import measure
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline.division import Division, as_fingerprinted, divide
 from pbcurl.pipeline.exported import Exported
+from pbcurl.pipeline.refit import tool_faults
 from pbcurl.settings import DataConfig
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import CODING
 from pbcurl.store.ownership import check_same_data
-from pbcurl.store.tools import GALLERY, read_classifier, read_gallery
 from pbcurl.store.verification import MEASUREMENTS, Verification, differences, verify_run
 from pbcurl.store.weights import read_trained
-from pbcurl.uses.tools import Tools
 
 _NAMES = {Subject.POSTERIOR: "posterior", Subject.DRAW: "network", Subject.PRIOR: "prior network"}
 _ROUNDING = 3e-4  # another device may round a few near-ties the other way
-_REFITTING, _COMPARED_ROWS = 0.01, 2000  # rounding may move a fit's probabilities this much
 
 
 def certify(folder: RunFolder, changes: Mapping[str, Any]) -> tuple[Certificate, str]:
@@ -78,7 +75,7 @@ def verify_with_data(
         whole = division.inputs(network, config.augment, trained.prior_network, seeds.sampling)
         inputs = whole.prepared(config.posterior.layers == "head", trained.prior_network, monitor)
         exported = inputs.evidence(trained.network, inputs.bound)
-        yield from _tool_faults(folder, division, exported.tools, result.trusted)
+        yield from tool_faults(folder, division.split.prior.rows, exported, result.trusted)
         again = measure(plan, trained, inputs, exported, config.seed, monitor).measurements
         yield from _measurement_faults(folder, again, result.trusted)
 
@@ -111,46 +108,6 @@ def _coding_faults(folder: RunFolder, division: Division) -> Iterator[str]:
             if np.allclose(stored[key], found[key], 1e-4, 1e-5):
                 found[key] = stored[key]
     yield from differences(stored, found, f"{CODING}:")
-
-
-def _tool_faults(
-    folder: RunFolder, division: Division, tools: Tools, trusted: list[str]
-) -> Iterator[str]:
-    """Fit each tool again. Then the stored one takes its place, since the claims are about that."""
-
-    def close(stored: Any, found: Any) -> bool:
-        return np.shape(stored) == np.shape(found) and np.allclose(stored, found, 1e-3, 1e-4, True)
-
-    if not close(folder.read_arrays("classifier")["class_means"], tools.class_means):
-        yield "The class means are not the exported network's on the prior split."
-    classifier, z = read_classifier(folder), tools.z[:: len(tools.z) // _COMPARED_ROWS + 1]
-    stored, found = (np.exp(c.log_probabilities(z)) for c in (classifier, tools.classifier))
-    if tools.uses.classifier == "linear" and np.abs(stored - found).sum(1).mean() > _REFITTING:
-        if folder.read_record().versions.get("scikit-learn") == version("scikit-learn"):
-            yield "The linear classifier is not the one that the prior split gives."
-        else:
-            trusted.append("That the prior split gave the classifier: this scikit-learn's differs.")
-    tools.classifier = classifier
-    if folder.has(GALLERY):
-        gallery, prior = read_gallery(folder), division.split.prior.rows
-        if not np.isin(gallery.rows, prior).all():
-            yield "The gallery has rows from outside the prior split."
-            return
-        places = np.argsort(prior)[np.searchsorted(np.sort(prior), gallery.rows)]
-        same = np.array_equal(gallery.labels, tools.prior.y[places])
-        if not (same and close(gallery.embeddings, tools.z[places])):
-            yield "The gallery is not the exported network's embedding of its rows."
-        elif not np.array_equal(places, tools.gallery.rows):
-            if folder.read_record().versions["numpy"] == np.__version__:
-                yield "The gallery's rows are not the seed's."
-            else:
-                trusted.append("That the gallery's rows are the seed's: this NumPy draws others.")
-        tools.gallery = gallery
-    for threshold in {claim.threshold for claim in folder.read_certificate().claims} - {None}:
-        assert threshold is not None
-        if not close(threshold, tools.threshold):
-            yield f"The threshold is {threshold:.6g}, and should be {tools.threshold:.6g}."
-        tools.threshold = threshold
 
 
 def _measurement_faults(

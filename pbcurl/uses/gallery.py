@@ -8,7 +8,7 @@ import numpy as np
 from jaxtyping import Float, Int
 
 from pbcurl.data.units import ranks_within
-from pbcurl.uses.scores import Embeddings, all_scores, pair_scores, pieces
+from pbcurl.uses.scores import Embeddings, all_scores, lengths, pair_scores, pieces
 
 _ROUNDING = 1e-10  # of the largest possible score. Scores this close are a tie
 
@@ -76,11 +76,11 @@ class Gallery:
 
     def _rounding(self, z: Embeddings) -> Float[np.ndarray, " rows"]:
         """Equal embeddings must tie, though a matrix product may round their scores differently."""
-        return _ROUNDING * _lengths(z) * self._longest
+        return _ROUNDING * lengths(z) * self._longest
 
     @cached_property
     def _longest(self) -> float:
-        return float(_lengths(self.embeddings).max())
+        return float(lengths(self.embeddings).max())
 
 
 def spread_over(kinds: Int[np.ndarray, " rows"], size: int, rng: np.random.Generator) -> np.ndarray:
@@ -88,7 +88,3 @@ def spread_over(kinds: Int[np.ndarray, " rows"], size: int, rng: np.random.Gener
     shuffled, counts = np.lexsort((rng.random(len(kinds)), kinds)), np.bincount(kinds)
     turn = ranks_within(counts) / counts[kinds[shuffled]]
     return np.sort(shuffled[np.lexsort((rng.random(len(kinds)), turn))[:size]])
-
-
-def _lengths(z: Embeddings) -> Float[np.ndarray, " rows"]:
-    return np.nan_to_num(np.linalg.norm(z.astype(np.float64), axis=1), posinf=0)

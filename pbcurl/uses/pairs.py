@@ -1,5 +1,6 @@
 """Matching: pairs of rows of one identity, and of two. An identity is a unit."""
 
+from decimal import ROUND_CEILING, Context
 from typing import NamedTuple
 
 import numpy as np
@@ -8,9 +9,10 @@ from jaxtyping import Float, Int
 from pbcurl.data.laws import GroupLaw
 from pbcurl.data.units import Units, ranks_within, starts
 from pbcurl.data.weights import ClassWeights
-from pbcurl.uses.scores import Embeddings, pair_scores
+from pbcurl.uses.scores import Embeddings, lengths, pair_scores
 
 _MOST_ROWS = 24  # of one unit, since its pairs grow as the square
+_MARGIN, _DIGITS = 1e-5, 6  # of the largest possible score; and what a claim prints of a threshold
 
 
 class Pairs(NamedTuple):
@@ -57,3 +59,13 @@ def threshold_for(scores: np.ndarray, rate: float) -> float:
     known = scores[np.isfinite(scores)]
     highest_below = np.quantile(known, 1 - rate, method="inverted_cdf") if len(known) else 0.0
     return float(np.nextafter(highest_below, np.inf))
+
+
+def clear_of_rounding(threshold: float, z: Embeddings) -> float:
+    """A little higher, and with few digits.
+
+    Many pairs may share the score just below a threshold, as when rows repeat. Another batch or
+    device rounds that score differently, and must not move them all across.
+    """
+    margin = _MARGIN * max(float(lengths(z).max()) ** 2, 1e-30)
+    return float(Context(_DIGITS, ROUND_CEILING).create_decimal(threshold + margin))

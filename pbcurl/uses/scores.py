@@ -35,6 +35,11 @@ def all_scores(a: Embeddings, b: Embeddings) -> Float[np.ndarray, "rows others"]
         return known(a.astype(np.float64) @ b.astype(np.float64, copy=False).T)
 
 
+def lengths(z: Embeddings) -> Float[np.ndarray, " rows"]:
+    """An embedding that overflowed gets 0."""
+    return np.nan_to_num(np.linalg.norm(z.astype(np.float64), axis=1), posinf=0)
+
+
 def known(scores: np.ndarray) -> np.ndarray:
     """An infinite score comes from an embedding that overflowed. Like NaN, it says nothing."""
     return np.where(np.isfinite(scores), scores, np.nan)

@@ -11,11 +11,12 @@ from pbcurl.data.dataset import Examples
 from pbcurl.data.laws import Law
 from pbcurl.data.rows import Rows, Subset
 from pbcurl.data.split import hold_out
+from pbcurl.errors import DataError
 from pbcurl.streams import Stream
 from pbcurl.uses.classifier import Classifier
 from pbcurl.uses.gallery import Gallery, spread_over
 from pbcurl.uses.logistic import Labelled, choose_penalty, fit_logistic
-from pbcurl.uses.pairs import stranger_scores, threshold_for
+from pbcurl.uses.pairs import clear_of_rounding, stranger_scores, threshold_for
 from pbcurl.uses.scores import Embeddings
 
 _STRANGERS = 400_000  # pairs that set the threshold
@@ -84,9 +85,14 @@ class Tools:
     @cached_property
     def threshold(self) -> float:
         examples, rng = self.untrained_on, Stream.THRESHOLD.generator(self.uses.seed)
+        if examples.units.counts.min() < 2:
+            raise DataError(
+                "the threshold of matching needs two groups of each class in the prior split. "
+                "Raise prior.share, or leave the labels out."
+            )
         z = self.embed(examples.x)
         scores = stranger_scores(z, examples.units, self.law.classes, _STRANGERS, rng)
-        return threshold_for(scores, self.uses.match_rate)
+        return clear_of_rounding(threshold_for(scores, self.uses.match_rate), z)
 
     def _labelled(self) -> Labelled:
         rng = Stream.CLASSIFIER.generator(self.uses.seed)

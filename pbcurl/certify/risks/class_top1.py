@@ -83,7 +83,7 @@ class ClassTop1(Risk):
 
     def promise(self, claim: Claim) -> str:
         return (
-            f"the exported network's {claim.classifier} classifier is wrong about class "
+            f"the exported network's {claim.classifier} classifier mislabels examples of class "
             f"{self.class_!r} at most {claim.shown:.1%} of the time"
         )
 

@@ -65,7 +65,7 @@ class FalseMatch(MatchingRisk):
 
     def promise(self, claim: Claim) -> str:
         return (
-            f"rows of two different groups match, at the threshold {claim.threshold:.4g}, at most "
+            f"rows of two different groups match, at the threshold {claim.threshold:g}, at most "
             f"{claim.shown:.1%} of the time"
         )
 

@@ -44,6 +44,6 @@ class FalseNonMatch(MatchingRisk):
 
     def promise(self, claim: Claim) -> str:
         return (
-            f"two rows of one group fail to match, at the threshold {claim.threshold:.4g}, at most "
+            f"two rows of one group fail to match, at the threshold {claim.threshold:g}, at most "
             f"{claim.shown:.1%} of the time"
         )
