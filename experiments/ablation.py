@@ -14,7 +14,7 @@ from experiments.common import claim_figures, run, save
 from pbcurl.bounds import best_catoni_lambda, catoni_bound
 from pbcurl.certify.ledger import WHOLE
 from pbcurl.config import build_config
-from pbcurl.config.recipes import TUNED_ON
+from pbcurl.config.tuned import TUNED_ON
 from pbcurl.data.readers import read_dataset
 
 # Each step undoes some settings of the paper's recipe, which leaves their defaults.

@@ -2,14 +2,15 @@
 
     python -m experiments.own_data embeddings DATA_ROOT RESNET18.safetensors
     python -m experiments.own_data text TRAIN.csv TEST.csv
+    python -m experiments.own_data search TRAIN.csv TEST.csv
+    python -m experiments.own_data identities OMNIGLOT.npz
     python -m experiments.own_data unlabelled DATA_ROOT
     python -m experiments.own_data mapped
-    python -m experiments.own_data large
 
 `embeddings` takes CIFAR-100's first twenty classes through an ImageNet ResNet-18, such as
 timm/resnet18.a1_in1k, and trains on ten. The adapter's defaults were tuned on classes 50 to 69.
-`text` takes Banking77, with the columns text and category. The defaults were tuned on its prior
-split.
+`text` and `search` take Banking77, with the columns text and category. `identities` takes drawings
+of characters, as `x` and `groups`. The defaults were tuned on the prior splits of both.
 """
 
 import sys
@@ -19,8 +20,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-from pyarrow import csv
 from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler, normalize
@@ -73,10 +72,24 @@ def embeddings(root: str, weights: str) -> None:
     save("own_data", {"embeddings": record})
 
 
-def text(train: str, test: str) -> None:
+def _questions(train: str, test: str) -> list[str]:
     words = ["data=table", f"data.path={train}", f"data.test_path={test}"]
-    words += "data.label=category", "data.text=text"
-    save("own_data", {"text": _figures(fresh_path("text"), *words)})
+    return [*words, "data.label=category", "data.text=text"]
+
+
+def text(train: str, test: str) -> None:
+    save("own_data", {"text": _figures(fresh_path("text"), *_questions(train, test))})
+
+
+def search(train: str, test: str) -> None:
+    words = *_questions(train, test), "claims=[miss1,miss10]"
+    save("own_data", {"search": _figures(fresh_path("search"), *words)})
+
+
+def identities(path: str) -> None:
+    words = ["data=arrays", f"data.path={path}", "match.rate=0.01", "gallery.size=1000"]
+    words.append("claims=[miss1,miss10,false_match,false_non_match]")
+    save("own_data", {"identities": _figures(fresh_path("identities"), *words)})
 
 
 def unlabelled(root: str) -> None:
@@ -110,17 +123,6 @@ def mapped(rows: int = 4_000_000) -> None:
     save("own_data", {f"{rows} mapped rows": record})
 
 
-def large(rows: int = 1_000_000) -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        with open(path := Path(folder, "table.csv"), "wb") as file:
-            for x, y in _made_up(rows):
-                frame = pd.DataFrame(np.float64(x).round(5)).add_prefix("x").assign(label=y)
-                header = csv.WriteOptions(include_header=not file.tell())
-                csv.write_csv(pa.table(frame), file, header)
-        words = "data=table", f"data.path={path}", "data.label=label"
-        save("own_data", {f"{rows} rows": _figures(Path(folder, "run"), *words)})
-
-
 if __name__ == "__main__":
-    studies = embeddings, text, unlabelled, mapped, large
+    studies = embeddings, text, search, identities, unlabelled, mapped
     {study.__name__: study for study in studies}[sys.argv[1]](*sys.argv[2:])

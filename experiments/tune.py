@@ -19,7 +19,7 @@ import numpy as np
 
 from experiments.common import parse_settings, run
 from pbcurl.config import build_config
-from pbcurl.config.recipes import FEATURES_TUNED_ON, TUNED_ON
+from pbcurl.config.tuned import FEATURES_TUNED_ON, TUNED_ON
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers import read_dataset
 from pbcurl.data.split import Shares, deal

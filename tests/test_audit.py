@@ -6,7 +6,7 @@ from experiments.audit.scenarios import FAULTY, SOUND
 from experiments.audit.trial import audit
 
 _ANALYTIC = [name for name, scenario in SOUND.items() if scenario.learner]
-_SUBTLE = ("unpaid", "tuples", "rows in m", "gamma")
+_SUBTLE = ("unpaid", "tuples", "rows in m", "gamma", "class m")
 
 
 @pytest.mark.slow

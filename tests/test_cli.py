@@ -99,7 +99,7 @@ def test_the_run_folder(original):
     records |= {"diagnostics.json", "manifest.json", "report.html"}
     assert set(contents(original)) - {".lock"} == weights | records
     metrics = json.loads((original / "metrics.json").read_text())
-    risks = {f"{risk}{shots}" for risk in ("avg2", "top1", "top5") for shots in ("", "_mu5")}
+    risks = {f"{risk}{shots}" for risk in ("avg2", "top1", "top5") for shots in ("", "_mu", "_mu5")}
     for subject in "test", "test_posterior", "test_mean", "test_prior":
         assert metrics[subject].keys() == risks | {"contrastive"}
     assert set(pd.read_csv(original / "history.csv").stage) == {"pilot", "prior", "posterior"}
@@ -109,9 +109,11 @@ def test_embed_gives_the_certified_network(moved, blobs_file):
     data = np.load(blobs_file)
     np.save("test.npy", data["x_test"])
     main(["embed", f"run={moved}", "input=test.npy", "output=new/z.npy"])
-    scores = np.load("new/z.npy") @ load_file(moved / "classifier.safetensors")["class_means"].T
-    top1 = json.loads((moved / "metrics.json").read_text())["test"]["top1"]
-    assert np.mean(scores.argmax(1) != data["y_test"]) == pytest.approx(top1)
+    z, stored = np.load("new/z.npy"), load_file(moved / "classifier.safetensors")
+    tested = json.loads((moved / "metrics.json").read_text())["test"]
+    linear, mean = z @ stored["weights"].T + stored["bias"], z @ stored["class_means"].T
+    for scores, key in (linear, "top1"), (mean, "top1_mu"):
+        assert np.mean(scores.argmax(1) != data["y_test"]) == pytest.approx(tested[key])
     np.save("narrow.npy", data["x"][:, :3])
     assert "shape (3,)" in refusal(["embed", f"run={moved}", "input=narrow.npy", "output=z.npy"])
     assert "overwrite" in refusal(["embed", f"run={moved}", "input=test.npy", "output=test.npy"])

@@ -165,7 +165,7 @@ def test_the_compiler_is_asked_for_determinism(monkeypatch, deterministic):
 
     def doubled():
         devices.start(ComputeConfig(deterministic=deterministic))
-        return devices.jit(lambda x: 2 * x)(3)
+        return devices.jit(lambda x: 2 * x)(np.float32(3))
 
     assert contextvars.copy_context().run(doubled) == 6  # XLA refuses an option it does not know
     assert ("compiler_options" in asked[0]) == deterministic

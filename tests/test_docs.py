@@ -21,6 +21,7 @@ from tests.helpers import blobs
 DOCS = Path(__file__).parents[1] / "docs"
 MODULE = "# my_models.py"
 SHORT = {"posterior.steps": 10, "monte_carlo.draws": 20, "monte_carlo.tuples": 1000}
+QUICKER = SHORT | {"prior.steps": 100}
 SHORT |= {
     "prior.validation": 0,
     "prior.variance": "fixed",
@@ -157,6 +158,16 @@ def test_your_own_data(tmp_path, monkeypatch, rng):
     assert pbcurl.load("visits").posterior and pbcurl.load("photos-run").posterior
     laws = {pbcurl.load(path).settings["tuples"] for path in Path("runs").iterdir()}
     assert laws == {"class", "group", "sequence", "augmentation"}
+
+
+@pytest.mark.slow
+def test_the_guarantees(monkeypatch):
+    monkeypatch.setattr(pbcurl, "fit", functools.partial(pbcurl.fit, **QUICKER), raising=False)
+    names = {}
+    exec("\n".join(blocks("guarantees.md", "python")), names)
+    rows, run = names["rows"], names["run"]
+    assert run.match(rows[:1], rows[1:9]).tolist() == [True] * 3 + [False] * 5
+    assert names["found"].rows.shape == (3, 10)
 
 
 @pytest.mark.slow

@@ -168,7 +168,7 @@ def test_strangers_that_share_a_score_stay_below_the_printed_threshold_however_t
     x = np.float32([[0.1, 0.7, 0.3], [0.2, 0.1, 0.4]])[groups % 2]
     run = fit(x, None, groups, claims=["false_match"])
     claim = run.certificate.claim("false_match")
-    assert claim.empirical == 0 and not run.match(x * np.float32(1 + 3e-7), x[0]).any()
+    assert claim.empirical == 0 and not run.match(x * np.float32(1 + 3e-7), x[:1]).any()
     assert f"threshold {claim.threshold!r}," in " ".join(repr(run.certificate).split())
 
 

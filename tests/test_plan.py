@@ -153,7 +153,7 @@ def test_a_new_theorem_is_one_class_and_one_entry(monkeypatch):
 
 
 def test_no_package_asks_which_theorem_scope_or_prior_it_holds():
-    names = "|".join({*THEOREMS, *SCOPES, *LEARNERS} - {"holdout"})  # which is also a `method`
+    names = "|".join({*THEOREMS, *SCOPES, *LEARNERS} - {"holdout", "supervised"})  # also `method`s
     comparison = re.compile(rf'(==|!=|\bin) \(?"({names})"')
     root = Path(bounds.__file__).parents[1]
     asking = {p.name for p in root.rglob("*.py") if comparison.search(p.read_text("utf-8"))}

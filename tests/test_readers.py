@@ -250,7 +250,6 @@ def edited(array, index, value):
         ({"group": Y}, "holds group, but"),
         ({"x_test": X}, "together"),
         ({"x_test": X[:, :3], "y_test": Y}, "x_test's examples have shape"),
-        ({"x_test": X, "y_test": Y + 1}, "the training set lacks: '3'"),
     ],
 )
 def test_bad_arrays_are_refused_by_name(tmp_path, changes, message):

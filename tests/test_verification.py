@@ -151,7 +151,7 @@ def test_an_empty_array_cannot_erase_the_divergence(folder):
 def test_only_the_data_can_expose_a_consistent_lie(folder, blobs_file, capsys):
     main(["certify", f"run={folder.path}", "delta=0.01"])
     main(["verify", f"run={folder.path}", f"data.path={blobs_file}"])
-    assert "empirical risks agree" in capsys.readouterr().out
+    assert "and the risks agree" in capsys.readouterr().out
     edit(folder.path / "certificate-delta-0.01.json", ("claims", 3, "bound"), lambda v: v / 2)
     assert "certificate-delta-0.01.json: claims[3] bound" in failures(folder)
     (folder.path / "certificate-delta-0.01.json").unlink()

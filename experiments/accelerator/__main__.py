@@ -50,8 +50,9 @@ def main(only=""):
         in_time = time.monotonic() - began < _LAST_START
         results[name] = attempt(jobs[name]) if in_time else {"failures": ["Not run: time was up."]}
         print(f"{name}: {in_words(results[name])}", flush=True)
-    print(f"It took {time.monotonic() - began:.0f} s.")
-    save(f"accelerator-{jax.default_backend()}", {"devices": devices, "host": machine()} | results)
+    whole = {"devices": devices, "host": machine(), "seconds": round(time.monotonic() - began)}
+    print(f"It took {whole['seconds']} s.")
+    save(f"accelerator-{jax.default_backend()}", whole | results)
     if not results or any(found.get("failures") for found in results.values()):
         sys.exit("Some jobs failed." if results else f"No job's name holds {only!r}.")
 

@@ -46,17 +46,22 @@ _LEARNED = _SHORT | {"prior.steps": 20, "prior.refit": False}
 _PAPER = _SHORT | {"prior.name": "random", "k": 4, "posterior.objective": "paper"}
 _SEQUENCES = {"scope": "dependent", "tuples": "sequence", "theorem": "chi2", "dependence.T": 3}
 _REPEATABLE = {"model.name": "cnn", "compute.deterministic": True}
+_VIEWS = {"model.name": "cnn", "tuples": "augmentation", "prior.validation": 0, "prior.share": 0.75}
+_VIEWS |= {"model.hidden": [32, 48, 48, 64]}
+_IDENTITIES = {"tuples": "group", "claims": ["miss1", "false_match", "false_non_match"]}
 
 CASES = {
     "mlp": Case(recordings, _LEARNED | {"prior.steps": 200}),
     "identity, hold-out": Case(recordings, {"model.name": "identity", "method": "holdout"}),
+    "adapter, identities": Case(recordings, _LEARNED | {"model.name": "adapter"} | _IDENTITIES),
+    "table": Case(recordings, _LEARNED | {"model.name": "table"}),
     "a model of one's own": Case(recordings, _LEARNED, own_model),
     "paper_mlp, pool": Case(recordings, _PAPER | {"model.name": "paper_mlp", "scope": "pool"}),
     "paper_mlp, dependent": Case(recordings, _PAPER | {"model.name": "paper_mlp"} | _SEQUENCES),
     "features": Case(images, _SHORT | {"prior.name": "random"}),
     "paper_cnn, pool": Case(images, _PAPER | {"model.name": "paper_cnn", "scope": "pool"}),
     "cnn, deterministic": Case(images, _LEARNED | _REPEATABLE),
-    "cnn, views": Case(images, _LEARNED | {"model.name": "cnn", "tuples": "augmentation"}),
+    "cnn, views": Case(images, _LEARNED | _VIEWS),
     "resnet, bfloat16": Case(
         images,
         _LEARNED | {"model.name": "resnet", "loss": "prototype", "compute.precision": "bfloat16"},

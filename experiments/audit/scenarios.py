@@ -148,7 +148,7 @@ FAULTY = {
         fault="gallery",
     ),
     "one class given every class's m": Scenario(
-        Population((600, 20), spread=0.8),
+        Population((600, *[12] * 7), spread=0.8),
         _HOLDOUT | {"claims": ["class_top1"], "theorem": "kl"},
         fault="class m",
     ),

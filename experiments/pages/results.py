@@ -1,5 +1,7 @@
 """The tables of docs/results.md, but for the audit's."""
 
+from statistics import fmean
+
 from experiments.pages.cells import (
     DATA,
     RISKS,
@@ -125,6 +127,42 @@ def text() -> str:
         ["through the adapter", certified, risks(run["test"], "top1", "top5")],
     ]
     return f"{table(['', 'TOP-1 bound', 'test TOP-1 / TOP-5'], rows)}\n\n{_cost(run)}"
+
+
+def classifiers() -> str:
+    stored, rows = load("classifiers")["tables"], []
+    methods = list(stored["census"]["bounds"])
+
+    def cells(found: dict) -> list[str]:
+        shown = [bound(found[method]) for method in methods]
+        return [bold(cell) if cell == min(shown) else cell for cell in shown]
+
+    for name, run in stored.items():
+        kept = "yes" if run["network kept"] else "no"
+        rows.append([name, f"{run['rows']:,}", risk(run["chance"]), *cells(run["bounds"]), kept])
+    means = {m: fmean(run["bounds"][m] for run in stored.values()) for m in methods}
+    rows.append(["the mean", "", "", *cells(means), ""])
+    return table(["table", "rows", "chance", *methods, "pbcurl kept a network"], rows)
+
+
+def search() -> str:
+    run, names = load("own_data")["search"], ("miss1", "miss10")
+    rows = [
+        ["the encoder's own embeddings", "", risks(run["test_inputs"], *names)],
+        ["through the adapter", bold(bounds(run["claims"], *names)), risks(run["test"], *names)],
+    ]
+    return table(["", "miss@1 / miss@10 bounds", "on the test set"], rows)
+
+
+def identities() -> str:
+    run = load("own_data")["identities"]
+    titles = {"miss1": "miss@1", "miss10": "miss@10"}
+    titles |= {"false_match": "false match", "false_non_match": "false non-match"}
+    rows = [
+        ["bound", *(bold(bounds(run["claims"], name)) for name in titles)],
+        ["empirical", *(risk(run["claims"][f"network {name}"]["empirical"]) for name in titles)],
+    ]
+    return f"{table(['on new characters', *titles.values()], rows)}\n\n{_cost(run)}"
 
 
 def embeddings() -> str:

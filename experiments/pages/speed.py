@@ -1,6 +1,6 @@
 """The tables of docs/speed.md."""
 
-from experiments.pages.cells import duration, load, machines, memory, table
+from experiments.pages.cells import bound, duration, load, machines, memory, table
 
 _WORK = {
     "mlp_step": "the paper's AUSLAN step on 100 fixed tuples",
@@ -16,6 +16,39 @@ def whole_runs() -> str:
         for run in sorted(load("headline").values(), key=lambda run: run["command"])
     )
     return table(["command", "time", "peak memory", "machine"], rows)
+
+
+def stages() -> str:
+    def seconds(found: dict) -> str:
+        return "{median:.1f} s ({least:.1f} to {most:.1f})".format(**found["seconds"])
+
+    stored = load("whole_runs")
+    runs, rows = {name: sides for name, sides in stored.items() if name != "machine"}, []
+    for name, sides in runs.items():
+        ours, first = sides["pbcurl"], sides["beside"]
+        ratio = first["seconds"]["median"] / ours["seconds"]["median"]
+        both = f"{bound(ours['bound'])} / {bound(first['bound'])}"
+        rows.append([name, seconds(ours), seconds(first), f"**{ratio:.1f}×**", both])
+    header = ["run", "time", "the first release's", "ratio", "contrastive bound, now / then"]
+    shares = {name: sides["pbcurl"]["shares"] for name, sides in runs.items()}
+    shares = {name: found for name, found in shares.items() if found}
+    parts = (
+        [stage, *(f"{found.get(stage, 0):.0%}" for found in shares.values())]
+        for stage in dict.fromkeys(stage for found in shares.values() for stage in found)
+    )
+    tables = table(header, rows), table(["share of the time", *shares], parts)
+    return "\n\n".join([*tables, machines(stored)])
+
+
+def accelerator() -> str:
+    stored = load("accelerator-cpu")
+    runs = [found for name, found in stored.items() if name.startswith("run: ")]
+    verified = [run for run in runs if not run.get("failures")]
+    gap, took = max(run["embedding_gap"] for run in verified), duration(stored["seconds"])
+    return (
+        f"On {stored['host']}, it takes {took}. Of its {len(runs)} runs, {len(verified)} verify, "
+        f"with embeddings within {gap:.0e} of the other process's."
+    )
 
 
 def benchmark() -> str:

@@ -1,7 +1,7 @@
 """A run's whole settings: their checks, their defaults, and the objects that they stand for."""
 
 from pbcurl.config.build import build_config, chosen_settings, default_settings, flatten, nested
-from pbcurl.config.recipes import DataProfile
+from pbcurl.config.profile import DataProfile
 from pbcurl.config.schema import Config
 
 __all__ = [

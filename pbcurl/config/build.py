@@ -6,7 +6,8 @@ from typing import Any
 
 from pbcurl.config.conflicts import check_conflicts
 from pbcurl.config.parse import parse, unknown_setting
-from pbcurl.config.recipes import ADAPTIVE, DataProfile, recipe
+from pbcurl.config.profile import DataProfile
+from pbcurl.config.recipes import ADAPTIVE, recipe
 from pbcurl.config.schema import Config
 
 AUTO = "auto"  # as a value: leave this setting to the recipe

@@ -9,7 +9,8 @@ from pbcurl.certify.risks import CHOICES, named_kinds, primary_labels
 from pbcurl.certify.scopes import SCOPES
 from pbcurl.certify.terms import Subject
 from pbcurl.certify.theorems import THEOREMS
-from pbcurl.config.recipes import MOST_LINEAR_CLASSES, DataProfile
+from pbcurl.config.profile import DataProfile
+from pbcurl.config.recipes import MOST_LINEAR_CLASSES
 from pbcurl.config.schema import Config
 from pbcurl.data.laws import LAWS
 from pbcurl.errors import ConfigError

@@ -4,8 +4,8 @@ from dataclasses import asdict
 
 from pbcurl.certify.certificate import Population
 from pbcurl.certify.theorems import THEOREMS
-from pbcurl.config.recipes import FEATURES_TUNED_ON, TUNED_ON
 from pbcurl.config.schema import Config
+from pbcurl.config.tuned import FEATURES_TUNED_ON, TUNED_ON
 from pbcurl.data.laws import LAWS
 from pbcurl.learn.priors import LEARNERS
 from pbcurl.notes import Note
