@@ -86,6 +86,7 @@ class AugmentConfig:
     crop: Share = 0.0
     colour: Share = 0.0
     mask: Share = 0.0
+    warp: Share = 0.0
 
 
 @dataclass(frozen=True)

@@ -92,6 +92,16 @@ def test_a_crop_is_a_window_of_its_image():
     assert np.ptp(steps, axis=(1, 2)).max() < 1e-4 and 0.43 < steps.min() < 0.6
 
 
+def test_a_warp_is_a_linear_map_about_the_centre():
+    places = np.indices((17, 21), np.float32).transpose(1, 2, 0) - np.float32([8, 10])
+    images = np.broadcast_to(places, (50, 17, 21, 2))
+    views = np.asarray(augment(AugmentConfig(warp=0.2), None, jax.random.key(0), images))
+    maps = np.stack([views[:, 9, 10], views[:, 8, 11]], 1)
+    inner = places[4:-4, 4:-4]
+    np.testing.assert_allclose(views[:, 4:-4, 4:-4], inner[None] @ maps[:, None], atol=1e-4)
+    assert 0.18 < np.abs(maps - np.eye(2)).max() <= 0.2
+
+
 def test_one_stratum_covers_the_populations_own_mix(rng):
     def population(n):
         y = rng.choice(3, n, p=[0.8, 0.15, 0.05])

@@ -237,7 +237,7 @@ def _with_shape(config: Config, data: DataProfile) -> Iterator[str]:
             f"model={name} needs images of shape (height, width, channels), at least {smallest} "
             f"pixels a side, and these examples have shape {data.shape}. Use model=mlp."
         )
-    for key in "shift", "flip", "crop", "colour":
+    for key in "shift", "flip", "crop", "warp", "colour":
         if getattr(augment, key) and len(data.shape) != 3:
             yield f"augment.{key} needs images, not examples of shape {data.shape}."
     if augment.shift and augment.shift >= min(data.shape[:2]):

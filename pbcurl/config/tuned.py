@@ -98,6 +98,17 @@ CIFAR_PAIRS: Settings = {
 # With few classes, a hidden layer would learn those alone, and spoil the embedding for others.
 MANY_CLASSES = 50
 DEEP_ADAPTER: Settings = {"model.hidden": (512,), "temperature": 0.03, "prior.weight_decay": 0.3}
+# For search and matching on new identities. Those are far fewer than their rows, so a batch holds
+# many of them, and a narrow network trains for long on warped images. Tuned on handwriting.
+IDENTITY_PAIRS: Settings = {"b": 1}
+IDENTITY_IMAGES: Settings = {
+    "model.hidden": (48, 96, 96, 192),
+    "augment.warp": 0.2,
+    "temperature": 0.06,
+    "prior.lr": 0.03,
+    "prior.validation": 0.1,
+    "prior.patience": 10,
+}
 FEW_ROWS = 2000
 SMALL_MLP: Settings = {"model.hidden": (256, 128), "prior.steps": 400, "prior.lr": 0.01}
 ZERO_MEAN_HEAD: Settings = {

@@ -31,6 +31,8 @@ def augment(config: AugmentConfig, offsets: Any, key: jax.Array, x: jax.Array) -
         x = _shift(shift_key, x, config.shift)
     if config.crop:
         x = _crop(jax.random.fold_in(key, 4), x, config.crop)
+    if config.warp:
+        x = _warp(jax.random.fold_in(key, 7), x, config.warp)
     if config.colour:
         x = _recolour(jax.random.fold_in(key, 5), x, config.colour)
     if config.mask:
@@ -65,6 +67,18 @@ def _crop(key: jax.Array, images: jax.Array, most: float) -> jax.Array:
     down = interpolation(images.shape[1], side * stretch, top)
     across = interpolation(images.shape[2], side / stretch, left)
     return jnp.einsum("njw,niwc->nijc", across, jnp.einsum("nih,nhwc->niwc", down, images))
+
+
+def _warp(key: jax.Array, images: jax.Array, most: float) -> jax.Array:
+    """A linear map about the centre, each of whose entries is within `most` of the identity's."""
+    grid = np.indices(images.shape[1:3], np.float32).reshape(2, -1)
+    moves = most * jax.random.uniform(key, (len(images), 2, 2), minval=-1)
+    sources = grid[None] + moves @ (grid - grid.mean(1, keepdims=True))
+
+    def sampled(channel: jax.Array, at: jax.Array) -> jax.Array:
+        return jax.scipy.ndimage.map_coordinates(channel, list(at), 1, "nearest")
+
+    return jax.vmap(jax.vmap(sampled, (2, None), 1))(images, sources).reshape(images.shape)
 
 
 def _recolour(key: jax.Array, images: jax.Array, strength: float) -> jax.Array:

@@ -14,6 +14,7 @@ Json = dict[str, Any]
 PRESETS = {"experiment=paper_cifar100": "experiment=paper_cifar100_long"}
 # The settings that it lacked, as it behaved.
 _LATER_PRIOR = {"zero_mean": False, "positives": None}
+_LATER_AUGMENT = {"warp": 0.0}
 _LATER_DATA: Json = {"categories": [], "text": None, "encoder": None, "folders": [], "axes": "keep"}
 _LATER: Json = {"classifier": "mean", "gallery": {"size": 10_000}, "match": {"rate": 0.01}}
 _NOTE_IDS = {  # of the notes that code must recognise, by how they began
@@ -66,7 +67,7 @@ def defaults(given: Mapping[str, Any], data: DataProfile) -> Json:
     found |= {"data.test_order": _test_order(given.get("data.test_share")), "claims": ()}
     found |= {f"prior.{key}": value for key, value in _LATER_PRIOR.items()}
     found |= {f"data.{key}": value for key, value in _LATER_DATA.items()}
-    found |= flatten(_LATER)
+    found |= flatten(_LATER | {"augment": _LATER_AUGMENT})
     return {key: tuple(value) if isinstance(value, list) else value for key, value in found.items()}
 
 
@@ -91,8 +92,8 @@ def _test_order(test_share: float | None) -> str:
 def _config(content: Json) -> Json:
     order = _test_order(content["data"]["test_share"])
     data = content["data"] | _LATER_DATA | {"test_order": order}
-    prior = content["prior"] | _LATER_PRIOR
-    return content | _LATER | {"data": data, "prior": prior, "claims": []}
+    prior, augment = content["prior"] | _LATER_PRIOR, content["augment"] | _LATER_AUGMENT
+    return content | _LATER | {"data": data, "prior": prior, "augment": augment, "claims": []}
 
 
 def _run(content: Json) -> Json:
@@ -131,7 +132,9 @@ def _certificate(content: Json) -> Json:
 
     ids = {key: list(map(note_id, content[key])) for key in ("dropped", "assumptions", "warnings")}
     claims, ledger = list(map(claim, content["claims"])), list(map(share, content["ledger"]))
-    return content | {"claims": claims, "ledger": ledger, "ids": ids}
+    views = content["data"]["views"]
+    data = content["data"] | {"views": views and views | _LATER_AUGMENT}
+    return content | {"claims": claims, "ledger": ledger, "ids": ids, "data": data}
 
 
 def _sweep(content: Json) -> Json:
