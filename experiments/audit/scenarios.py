@@ -66,7 +66,7 @@ _SEARCH = {"claims": ["miss1", "miss5"], "gallery.size": 60}
 _IDENTITIES = {"tuples": "group", "model.norm_bound": 1.0, "gallery.size": 60, "match.rate": 0.1}
 _IDENTITIES["claims"] = ["miss1", "miss5", "false_match", "false_non_match"]
 _PEOPLE = Population((300, 100), rows=4, spread=1.0, jitter=0.5)
-_NEAR = dict.fromkeys(["miss@1", "miss@5", "false match", "false non-match"], 0.08)
+_NEAR = {"miss@1": 0.09, "miss@5": 0.07, "false match": 0.14, "false non-match": 0.07}
 
 SOUND = {
     "class law": Scenario(slack={"posterior's": 0.18, "contrastive": 0.12, "TOP-1": 0.08}),
@@ -113,7 +113,7 @@ SOUND = {
     "transfer bounds": Scenario(
         Population((400,) * 3), _HOLDOUT | {"transfer": True, "model.norm_bound": 1.0}
     ),
-    "the linear classifier, and each class": Scenario(**_EACH_CLASS, slack={"TOP-1 in 0": 0.08}),
+    "the linear classifier, and each class": Scenario(**_EACH_CLASS, slack={"TOP-1 in 0": 0.11}),
     "each class, hold-out, in groups": Scenario(
         Population((100, 30), rows=4, jitter=0.5),
         _HOLDOUT | _LINEAR | {"claims": ["class_top1"]},
@@ -121,7 +121,9 @@ SOUND = {
     ),
     "search in known classes": Scenario(settings=_SEARCH, slack={"miss@1": 0.08}),
     "search and matching of new identities": Scenario(_PEOPLE, _IDENTITIES, slack=_NEAR),
-    "search and matching, hold-out": Scenario(_PEOPLE, _HOLDOUT | _IDENTITIES, slack=_NEAR),
+    "search and matching, hold-out": Scenario(
+        _PEOPLE, _HOLDOUT | _IDENTITIES, slack=_NEAR | {"miss@1": 0.07, "false match": 0.1}
+    ),
     "search and matching, kl form, large units": Scenario(
         Population((60, 30), rows=30, spread=1.0, jitter=0.5), _IDENTITIES | {"theorem": "kl"}
     ),
@@ -148,7 +150,7 @@ FAULTY = {
         fault="gallery",
     ),
     "one class given every class's m": Scenario(
-        Population((600, *[12] * 7), spread=0.8),
+        Population((600, *[12] * 5), spread=0.8),
         _HOLDOUT | {"claims": ["class_top1"], "theorem": "kl"},
         fault="class m",
     ),

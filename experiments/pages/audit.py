@@ -16,6 +16,7 @@ FAULTS = (
     "one class given every class's m",
     "the binomial on a drawn network",
 )
+_OTHERS = "TOP-1", "TOP-1 in 0", "miss@1"
 
 
 def _caught(claims: dict) -> str:
@@ -30,10 +31,10 @@ def sound_uses() -> str:
     for name, scenario in load("audit").items():
         if name not in FAULTS:
             claims = scenario["claims"]
-            slacks = slack(claims, "contrastive", "posterior's"), slack(claims, "TOP-1")
+            slacks = slack(claims, "contrastive", "posterior's"), slack(claims, *_OTHERS)
             rows.append([name, _caught(claims), f"{claims['any']['false']:.2f}", *slacks])
     header = ["scenario", "caught", "how often any claim was false", "slack: contrastive"]
-    return table([*header, "slack: TOP-1"], rows)
+    return table([*header, "slack: TOP-1 or miss@1"], rows)
 
 
 def planted_faults() -> str:
