@@ -11,7 +11,7 @@ from flax import nnx
 @cache
 def images():
     """100 classes of 32×32 colour images: a coarse pattern for each class, under noise."""
-    rng, y = np.random.default_rng(0), np.arange(1600) % 100
+    rng, y = np.random.default_rng(0), np.arange(1000) % 100
     patterns = rng.normal(128, 40, (100, 4, 4, 3)).repeat(8, 1).repeat(8, 2)
     return np.uint8(rng.normal(patterns[y], 40).clip(0, 255)), y, None
 
@@ -37,6 +37,7 @@ class Case(NamedTuple):
 
 
 _SHORT = {
+    "classifier": "mean",  # the linear one is fitted on the host, and takes seconds
     "posterior.steps": 20,
     "monte_carlo.draws": 200,
     "monte_carlo.tuples": 50_000,
@@ -46,7 +47,7 @@ _LEARNED = _SHORT | {"prior.steps": 20, "prior.refit": False}
 _PAPER = _SHORT | {"prior.name": "random", "k": 4, "posterior.objective": "paper"}
 _SEQUENCES = {"scope": "dependent", "tuples": "sequence", "theorem": "chi2", "dependence.T": 3}
 _REPEATABLE = {"model.name": "cnn", "compute.deterministic": True}
-_VIEWS = {"model.name": "cnn", "tuples": "augmentation", "prior.validation": 0, "prior.share": 0.75}
+_VIEWS = {"model.name": "cnn", "tuples": "augmentation", "prior.validation": 0, "prior.share": 0.7}
 _VIEWS |= {"model.hidden": [32, 48, 48, 64]}
 _IDENTITIES = {"tuples": "group", "claims": ["miss1", "false_match", "false_non_match"]}
 
@@ -54,7 +55,7 @@ CASES = {
     "mlp": Case(recordings, _LEARNED | {"prior.steps": 200}),
     "identity, hold-out": Case(recordings, {"model.name": "identity", "method": "holdout"}),
     "adapter, identities": Case(recordings, _LEARNED | {"model.name": "adapter"} | _IDENTITIES),
-    "table": Case(recordings, _LEARNED | {"model.name": "table"}),
+    "table": Case(recordings, _LEARNED | {"model.name": "table", "classifier": "linear"}),
     "a model of one's own": Case(recordings, _LEARNED, own_model),
     "paper_mlp, pool": Case(recordings, _PAPER | {"model.name": "paper_mlp", "scope": "pool"}),
     "paper_mlp, dependent": Case(recordings, _PAPER | {"model.name": "paper_mlp"} | _SEQUENCES),

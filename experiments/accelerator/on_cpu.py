@@ -10,6 +10,7 @@ import numpy as np
 
 import pbcurl
 from experiments.accelerator.cases import CASES
+from pbcurl.cli.process import tune_process
 
 EMBEDDED = "embeddings.npy"  # the device's, beside the run
 
@@ -25,4 +26,5 @@ def check(name, folder):
 
 
 if __name__ == "__main__":
+    tune_process()
     print(json.dumps(check(*sys.argv[1:])))
