@@ -1,7 +1,9 @@
 """Settings of the whole process, which only the command line may change."""
 
+import atexit
 import contextlib
 import ctypes
+import gc
 import os
 import sys
 
@@ -15,6 +17,7 @@ def tune_process(distributed: bool = False) -> None:
     if os.getcwd() not in sys.path:  # a `_target_` may import its neighbours at any time
         sys.path.append(os.getcwd())
     _keep_freed_memory()
+    atexit.register(gc.freeze)  # or Python spends a second collecting what the system takes back
     if not distributed:  # if one process compiles a step and another loads it, they can deadlock
         cache_compiled_code()
 
