@@ -8,7 +8,6 @@ tuning: it cuts each table down to its prior split first, applies the settings, 
 """
 
 import argparse
-import time
 
 import numpy as np
 import pandas as pd
@@ -70,12 +69,11 @@ def clopper_pearson(model, x, y, split):
 
 
 def compare(x, y, settings):
-    began = time.perf_counter()
     run = pbcurl.fit(x, y, method="holdout", claims=["top1"], verbose=False, **settings)
-    seconds, claim = time.perf_counter() - began, run.certificate.claim("top1")
+    claim = run.certificate.claim("top1")
     bounds = {name: clopper_pearson(make(), x, y, run.split) for name, make in RIVALS.items()}
     kept = bool(run.embed(x[:1])[0, -1])  # an untrained network's class scores are zero
-    found = {"rows": len(y), "chance": claim.chance, "network kept": kept, "seconds": seconds}
+    found = {"rows": len(y), "chance": claim.chance, "network kept": kept}
     return found | {"bounds": {"pbcurl": claim.bound} | bounds}
 
 
@@ -93,7 +91,7 @@ def main():
             results[name] = found = compare(*data, parse_settings(words.split()))
             bounds = "  ".join(f"{key} {bound:.4f}" for key, bound in found["bounds"].items())
             kept = "kept" if found["network kept"] else "dropped"
-            print(f"{name} {words}: {bounds}  network {kept}  {found['seconds']:.0f} s", flush=True)
+            print(f"{name} {words}: {bounds}  network {kept}", flush=True)
     if not arguments.inside:
         save("classifiers", {"machine": machine(), "tables": results})
 

@@ -58,8 +58,8 @@ def recall(lines: Lines, claims: Sequence[Claim]) -> Figure:
     axes.plot(*marks.reshape(-1, 2).T, "k^", label="certified, at least", clip_on=False)
     for k, least in marks:
         axes.annotate(f"{least:.3f}", (k, least), (6, -9), textcoords="offset points")
-    axes.set(xscale="log", xlabel="k", ylabel="recall at k", ylim=(None, 1.01))
     axes.margins(y=0.15)
+    axes.set(xscale="log", xlabel="k", ylabel="recall at k", ylim=(None, 1.01))
     logarithmic(axes.xaxis)
     figure.legend(loc="outside upper left", ncols=3)
     return figure
