@@ -163,6 +163,35 @@ def test_a_classifier_that_is_altered_only_where_the_bound_split_lies_is_caught(
     assert "linear classifier is not" in repr(forged(run, tmp_path / "other", use_it).verify(x, y))
 
 
+def test_so_is_one_that_is_nudged_towards_a_rare_class(tmp_path):
+    rng, y = np.random.default_rng(0), np.int64(np.arange(20_000) % 100 == 0)
+    x = rng.normal(size=(len(y), 1)) + 3.0 * y[:, None]
+    run = fit(x, y, claims=["class_top1"], out=tmp_path / "run")
+
+    def nudge(folder):
+        arrays = folder.read_arrays("classifier")
+        folder.write_arrays("classifier", arrays | {"bias": arrays["bias"] + [0, 0.3]})
+
+    assert "linear classifier is not" in repr(forged(run, tmp_path / "other", nudge).verify(x, y))
+
+
+def test_a_threshold_follows_the_scale_of_the_scores_and_not_an_outlier(tmp_path):
+    x, groups = people(600)
+    plain = fit(x, None, groups, claims=["false_match"])
+    x = x / 1000
+    x[np.flatnonzero(plain.split == "prior")[0]] = 10
+    run = fit(x, None, groups, claims=["false_match"], out=tmp_path / "run")
+    expected = plain.certificate.claim("false_match").threshold / 1e6
+    assert run.certificate.claim("false_match").threshold == pytest.approx(expected, rel=0.1)
+
+    def doubled(folder):
+        stored = folder.read_json("certificate.json")
+        stored["claims"][0]["threshold"] *= 2
+        folder.write_json("certificate.json", stored)
+
+    assert "The threshold is" in repr(forged(run, tmp_path / "b", doubled).verify(x, None, groups))
+
+
 def test_strangers_that_share_a_score_stay_below_the_printed_threshold_however_they_are_rounded():
     groups = np.arange(200).repeat(3)
     x = np.float32([[0.1, 0.7, 0.3], [0.2, 0.1, 0.4]])[groups % 2]

@@ -139,6 +139,7 @@ def test_a_run_without_labels_has_no_scores(tmp_path):
     [
         ("mlp", (4, 3), [8], True),
         ("adapter", (8,), [8], False),
+        ("table", (8,), [8], False),
         ("identity", (8,), [], False),
         ("paper_mlp", (8,), [8], False),
         ("features", (8,), [4], False),

@@ -71,8 +71,8 @@ class Evidence:
     def unit_weights(self) -> Float[np.ndarray, " units"]:
         return self.part.examples.units.weights(self.sample.law.classes.rho)
 
-    def with_means(self, means: Float[np.ndarray, "classes dim"]) -> "Evidence":
-        """The same embeddings, scored by the mean classifier with these means."""
+    def with_classifier(self, classifier: Classifier) -> "Evidence":
+        """The same embeddings, scored by another."""
         tools = replace(self.tools, embed=lambda _: self.z)
-        tools.classifier = Classifier.of_means(means)
+        tools.classifier = classifier
         return replace(self, tools=tools)

@@ -1,4 +1,4 @@
-"""All that a recipe may know of the data: its shape and size, and never its values."""
+"""All that a recipe may know of the data: its form and its counts, taken as known beforehand."""
 
 from dataclasses import dataclass
 

@@ -1,7 +1,7 @@
 """Defaults that depend on the data or on other settings. A user's own setting always wins.
 
-A recipe sees the data's name, shape and size, and never its values, so it cannot leak the
-bound split.
+A recipe sees the data's name and its `DataProfile`, and no example, so it cannot fit the bound
+split.
 """
 
 from collections.abc import Mapping, Sequence
@@ -46,7 +46,7 @@ class _Case:
     name: str  # of the data
     encoder: str | None
     images: bool
-    scope: Scope
+    scope: type[Scope]
     law: type[Law]
     claimed: Sequence[type[Risk]]
     classifier: str

@@ -21,6 +21,7 @@ from pbcurl.models.network import CENTRE, SCALE, Network
 from pbcurl.models.trained import Trained
 from pbcurl.monitor import Monitor
 from pbcurl.streams import Stream
+from pbcurl.uses.classifier import Classifier
 from pbcurl.uses.scores import Embeddings
 from pbcurl.uses.tools import Tools
 
@@ -132,7 +133,8 @@ def _tested(risks: list[Risk], evidence: Evidence, rng: np.random.Generator, see
     if tools.uses.classifier != "mean":
         means["mu"] = [tools.class_means]
     for suffix, picks in means.items():
-        each = [figures_of(classifiers, evidence.with_means(pick), _TUPLES, rng) for pick in picks]
+        scored = (evidence.with_classifier(Classifier.of_means(pick)) for pick in picks)
+        each = [figures_of(classifiers, one, _TUPLES, rng) for one in scored]
         found |= {f"{name}_{suffix}": value for name, value in _mean(each).items()}
     return found
 

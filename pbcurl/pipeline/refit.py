@@ -1,5 +1,6 @@
 """Checking a run's classifier, gallery and threshold, by fitting them to the prior split again."""
 
+import math
 from collections.abc import Iterator
 from importlib.metadata import version
 from typing import Any
@@ -7,13 +8,16 @@ from typing import Any
 import numpy as np
 
 from pbcurl.certify.evidence import Evidence
+from pbcurl.certify.plan import Plan
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.tools import GALLERY, read_classifier, read_gallery
 from pbcurl.uses.classifier import Classifier
+from pbcurl.uses.scores import largest_usual_score
 from pbcurl.uses.tools import Tools
 
-# Rounding may move a linear fit's probabilities this much, and this share of its answers.
-_PROBABILITIES, _ANSWERS = 0.01, 0.005
+# Rounding may move a linear fit's probabilities this much, and a risk by this share of its
+# standard error, or by one unit's loss.
+_PROBABILITIES, _STANDARD_ERRORS = 0.01, 0.2
 _COMPARED_ROWS = 2000
 
 
@@ -31,7 +35,7 @@ def _classifier_faults(folder: RunFolder, bound: Evidence, trusted: list[str]) -
     tools, stored = bound.tools, read_classifier(folder)
     if not _close(folder.read_arrays("classifier")["class_means"], tools.class_means):
         yield "The class means are not the exported network's on the prior split."
-    if tools.uses.classifier == "linear" and not _agree(stored, tools.classifier, bound):
+    if tools.uses.classifier == "linear" and not _is_the_fit(stored, bound, folder.read_plan()):
         if folder.read_record().versions.get("scikit-learn") == version("scikit-learn"):
             yield "The linear classifier is not the one that the prior split gives."
         else:
@@ -39,17 +43,21 @@ def _classifier_faults(folder: RunFolder, bound: Evidence, trusted: list[str]) -
     tools.classifier = stored
 
 
-def _agree(stored: Classifier, found: Classifier, bound: Evidence) -> bool:
-    """On both splits: weights that the prior split leaves free could still fit the other."""
-    for whole in bound.tools.z, bound.z:
-        z = whole[:: len(whole) // _COMPARED_ROWS + 1]
-        z = z[np.isfinite(z).all(1)]
-        ours, theirs = (np.exp(c.log_probabilities(z)) for c in (stored, found))
-        if not np.abs(ours - theirs).sum() <= _PROBABILITIES * len(z):
+def _is_the_fit(stored: Classifier, bound: Evidence, plan: Plan) -> bool:
+    """A small change could still fit the bound split, so it must also lower no claim's risk."""
+    found = bound.tools.classifier
+    z = bound.tools.z[:: len(bound.tools.z) // _COMPARED_ROWS + 1]
+    z = z[np.isfinite(z).all(1)]
+    ours, theirs = (np.exp(c.log_probabilities(z)) for c in (stored, found))
+    if not np.abs(ours - theirs).sum() <= _PROBABILITIES * len(z):
+        return False
+    claimed, refitted = bound.with_classifier(stored), bound.with_classifier(found)
+    for planned in (planned for planned in plan.claims if planned.risk.uses_classifier):
+        risk, m = planned.risk.exact(refitted), planned.sample.real_m(1)
+        allowed = max(1.001 / m, _STANDARD_ERRORS * math.sqrt(risk / m))
+        if not risk - planned.risk.exact(claimed) <= allowed:
             return False
-    y = bound.part.examples.y
-    gained = found.rivals(bound.z, y).clip(0, 5) - stored.rivals(bound.z, y).clip(0, 5)
-    return bool(np.sign(gained).sum() <= 1 + _ANSWERS * len(y))
+    return True
 
 
 def _gallery_faults(
@@ -74,10 +82,13 @@ def _gallery_faults(
 def _threshold_faults(folder: RunFolder, tools: Tools) -> Iterator[str]:
     for threshold in {claim.threshold for claim in folder.read_certificate().claims}:
         if threshold is not None:
-            if not _close(threshold, tools.threshold):
+            if not _close(threshold, tools.threshold, largest_usual_score(tools.z)):
                 yield f"The threshold is {threshold:g}, and should be {tools.threshold:g}."
             tools.threshold = threshold
 
 
-def _close(stored: Any, found: Any) -> bool:
-    return np.shape(stored) == np.shape(found) and np.allclose(stored, found, 1e-3, 1e-4, True)
+def _close(stored: Any, found: Any, scale: float | None = None) -> bool:
+    """`scale` is the size of such numbers, if `found` does not show it."""
+    scale = scale or 3 * np.abs(np.nan_to_num(found, posinf=0, neginf=0)).max()
+    same_shape = np.shape(stored) == np.shape(found)
+    return same_shape and np.allclose(stored, found, 1e-3, 1e-4 * scale, True)

@@ -9,10 +9,10 @@ from jaxtyping import Float, Int
 from pbcurl.data.laws import GroupLaw
 from pbcurl.data.units import Units, ranks_within, starts
 from pbcurl.data.weights import ClassWeights
-from pbcurl.uses.scores import Embeddings, lengths, pair_scores
+from pbcurl.uses.scores import Embeddings, largest_usual_score, pair_scores
 
 _MOST_ROWS = 24  # of one unit, since its pairs grow as the square
-_MARGIN, _DIGITS = 1e-5, 6  # of the largest possible score; and what a claim prints of a threshold
+_MARGIN, _DIGITS = 1e-5, 6  # of the largest usual score; and what a claim prints of a threshold
 
 
 class Pairs(NamedTuple):
@@ -67,5 +67,5 @@ def clear_of_rounding(threshold: float, z: Embeddings) -> float:
     Many pairs may share the score just below a threshold, as when rows repeat. Another batch or
     device rounds that score differently, and must not move them all across.
     """
-    margin = _MARGIN * max(float(lengths(z).max()) ** 2, 1e-30)
+    margin = _MARGIN * largest_usual_score(z)
     return float(Context(_DIGITS, ROUND_CEILING).create_decimal(threshold + margin))

@@ -40,6 +40,11 @@ def lengths(z: Embeddings) -> Float[np.ndarray, " rows"]:
     return np.nan_to_num(np.linalg.norm(z.astype(np.float64), axis=1), posinf=0)
 
 
+def largest_usual_score(z: Embeddings) -> float:
+    """The scale of their scores, which a few outliers do not move. It is never 0."""
+    return max(float(np.quantile(lengths(z), 0.9)) ** 2, 1e-30)
+
+
 def known(scores: np.ndarray) -> np.ndarray:
     """An infinite score comes from an embedding that overflowed. Like NaN, it says nothing."""
     return np.where(np.isfinite(scores), scores, np.nan)
