@@ -44,11 +44,8 @@ def accelerator() -> str:
     stored = load("accelerator-cpu")
     runs = [found for name, found in stored.items() if name.startswith("run: ")]
     verified = [run for run in runs if not run.get("failures")]
-    gap, took = max(run["embedding_gap"] for run in verified), duration(stored["seconds"])
-    return (
-        f"On {stored['host']}, it takes {took}. Of its {len(runs)} runs, {len(verified)} verify, "
-        f"with embeddings within {gap:.0e} of the other process's."
-    )
+    took = f"On {stored['host']}, it takes {stored['seconds']} s"
+    return f"{took}, and {len(verified)} of its {len(runs)} runs pass."
 
 
 def benchmark() -> str:
