@@ -1,9 +1,5 @@
 """A case, from training on the device to a certificate that the CPU has verified."""
 
-import json
-import os
-import subprocess
-import sys
 import tempfile
 import time
 
@@ -11,7 +7,7 @@ import numpy as np
 
 import pbcurl
 from experiments.accelerator.cases import CASES
-from experiments.accelerator.on_cpu import EMBEDDED
+from experiments.accelerator.on_cpu import checked_on_cpu
 
 _ROWS = 256
 _ROUNDING = 1e-4  # of the largest output. TF32 or bfloat16 would be off by ten times that
@@ -23,10 +19,7 @@ def certified(name):
     seconds, z = time.perf_counter() - began, run.embed(x)
     with tempfile.TemporaryDirectory() as folder:
         run.save(f"{folder}/run")
-        np.save(f"{folder}/{EMBEDDED}", z)
-        command = [sys.executable, "-m", "experiments.accelerator.on_cpu", name, folder]
-        environment = os.environ | {"JAX_PLATFORMS": "cpu"}
-        found = json.loads(subprocess.check_output(command, env=environment))
+        found = checked_on_cpu(name, f"{folder}/run", z)
     if not found["embedding_gap"] <= _ROUNDING:
         found["failures"].append("The CPU's embeddings differ by more than rounding.")
     if run.settings["compute.deterministic"] and not np.array_equal(_fit(case).embed(x), z):

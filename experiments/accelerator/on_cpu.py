@@ -1,30 +1,45 @@
-"""Check a case's run in a process that sees only the CPU, and answer in JSON.
+"""Check a case's saved run in a second process, which sees only the CPU."""
 
-python -m experiments.accelerator.on_cpu CASE FOLDER
-"""
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from functools import cache
 
-import json
-import sys
-
+import jax
 import numpy as np
 
 import pbcurl
 from experiments.accelerator.cases import CASES
 from pbcurl.cli.process import tune_process
 
-EMBEDDED = "embeddings.npy"  # the device's, beside the run
+
+def checked_on_cpu(name, folder, embeddings):
+    """Verify the run, and compare the device's embeddings of the case's first rows."""
+    try:
+        return _process().submit(_check, name, folder, embeddings).result()
+    except BrokenProcessPool:
+        _process.cache_clear()  # the next case gets a new one
+        raise
 
 
-def check(name, folder):
-    case, theirs = CASES[name], np.load(f"{folder}/{EMBEDDED}")
-    run = pbcurl.load(f"{folder}/run", case.model())
+@cache
+def _process():
+    """One for all the cases, since starting it takes as long as most checks."""
+    return ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), _keep_to_the_cpu)
+
+
+def _keep_to_the_cpu():
+    jax.config.update("jax_platforms", "cpu")
+    tune_process()
+
+
+def _check(name, folder, theirs):
+    if jax.default_backend() != "cpu":
+        raise RuntimeError("The checking process took the accelerator.")
+    case = CASES[name]
+    run = pbcurl.load(folder, case.model())
     ours = run.embed(case.data()[0][: len(theirs)])
     return {
         "embedding_gap": float(np.abs(ours - theirs).max() / np.abs(ours).max()),
         "failures": run.verify(*case.data()).failures,
     }
-
-
-if __name__ == "__main__":
-    tune_process()
-    print(json.dumps(check(*sys.argv[1:])))
