@@ -16,7 +16,7 @@ from safetensors.numpy import load_file
 
 from pbcurl.cli import main
 from pbcurl.cli.arguments import command_line
-from pbcurl.config import build_config, default_settings, recipes
+from pbcurl.config import build_config, default_settings, tuned
 from pbcurl.report.progress import ConsoleMonitor
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.ownership import exclusively
@@ -251,7 +251,7 @@ def test_a_terminal_gets_a_bar():
 
 
 def test_a_run_is_the_same_run_after_its_defaults_change(moved, blobs_file, monkeypatch, capsys):
-    monkeypatch.setitem(recipes._MODELS, "mlp", {"augment.noise": 0.9})
+    monkeypatch.setitem(tuned.MODELS, "mlp", {"augment.noise": 0.9})
     assert build_config({"data.name": "python"}).augment.noise == 0.9
     arguments = train_arguments(blobs_file, moved)
     for words in arguments, [*arguments, "augment.noise=0.3"]:
