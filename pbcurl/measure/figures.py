@@ -9,7 +9,6 @@ from pbcurl.certify.evidence import Evidence
 from pbcurl.certify.plan import Plan
 from pbcurl.certify.risks import risks_for
 from pbcurl.certify.risks.base import Risk
-from pbcurl.certify.risks.classifier import ClassifierRisk
 from pbcurl.certify.terms import Terms
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ClassWeights
@@ -125,7 +124,7 @@ def _tested(risks: list[Risk], evidence: Evidence, rng: np.random.Generator, see
     found = figures_of([risk for risk in risks if risk.primary], evidence, _TUPLES, rng)
     others = [risk for risk in risks if not risk.primary]
     found |= figures_of(others, evidence, _TUPLES, Stream.EVALUATION.generator(seed, 2))
-    if not (classifiers := [risk for risk in risks if isinstance(risk, ClassifierRisk)]):
+    if not (classifiers := [risk for risk in risks if risk.tested_with_means]):
         return found
     tools = evidence.tools
     by_class = tools.prior.by_class(tools.prior.units)

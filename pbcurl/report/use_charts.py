@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 
 from pbcurl.certify.certificate import Claim
 from pbcurl.certify.risks import risk_of
-from pbcurl.certify.risks.miss import Miss
 from pbcurl.report.drawing import (
     BLUE,
     GREEN,
@@ -53,8 +52,8 @@ def recall(lines: Lines, claims: Sequence[Claim]) -> Figure:
     figure = new_figure(2.8)
     axes = figure.subplots()
     _draw(axes, lines)
-    risks = ((risk_of(claim), claim) for claim in claims)
-    marks = np.array([(r.k, 1 - claim.shown) for r, claim in risks if isinstance(r, Miss)])
+    by_claim = (risk_of(claim).marks(claim).get("recall", []) for claim in claims)
+    marks = np.array([point for points in by_claim for point in points])
     axes.plot(*marks.reshape(-1, 2).T, "k^", label="certified, at least", clip_on=False)
     for k, least in marks:
         axes.annotate(f"{least:.3f}", (k, least), (6, -9), textcoords="offset points")

@@ -78,6 +78,10 @@ class Statement(ABC):
         """The name of the test figure for what a claim bounds."""
         return self.key
 
+    def marks(self, claim: Claim) -> Curves:
+        """The points that a claim certifies, on the charts of `Risk.curves`."""
+        return {}
+
     @abstractmethod
     def promise(self, claim: Claim) -> str:
         """A claim in plain words."""
@@ -88,6 +92,7 @@ class Risk(Statement):
 
     side: str = "upper"
     uses_classifier: ClassVar[bool] = False
+    tested_with_means: ClassVar[bool] = False  # whether mean classifiers get test figures too
     uses_gallery: ClassVar[bool] = False
     uses_threshold: ClassVar[bool] = False
     defined_by: ClassVar[tuple[str, ...]] = ()  # settings that runs must share, to compete on it

@@ -17,6 +17,7 @@ class ClassifierRisk(Risk):
     """Losses are averaged within each unit, then within each class, then by ρ."""
 
     uses_classifier = True
+    tested_with_means = True
 
     @abstractmethod
     def loss(self, rivals: Int[np.ndarray, " rows"], classes: int) -> Float[np.ndarray, " rows"]:

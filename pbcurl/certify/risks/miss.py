@@ -93,6 +93,9 @@ class Miss(Risk):
         ks = np.unique(np.geomspace(1, most, 20).round().astype(int)).tolist()
         return {"recall": [(k, 1 - Miss(k).exact(evidence)) for k in ks]}
 
+    def marks(self, claim: Claim) -> Curves:
+        return {"recall": [(self.k, 1 - claim.shown)]}
+
     def promise(self, claim: Claim) -> str:
         place = "as the first result" if self.k == 1 else f"among the first {self.k} results"
         limit = f"at most {claim.shown:.1%} of the time"
