@@ -157,7 +157,10 @@ def test_every_built_in_model_converts(name, shape, hidden, prototypes, rng):
     settings = ModelConfig(name=name, hidden=hidden, dim=4, prototypes=prototypes, standardise=True)
     x = rng.normal(size=(9, *shape)).astype(np.float32)
     network = build_network(settings, build_model(settings, shape, 3, mirror=True), x)
-    weights = {key: np.float32(w + 0.1 * rng.random(w.shape)) for key, w in network.initial.items()}
+    weights = {
+        key: np.float32(w + 0.1 * rng.random(w.shape)) if w.dtype.kind == "f" else w
+        for key, w in network.initial.items()
+    }
     file = File(network_graph(network, weights, shape).SerializeToString())
     z = np.asarray(jax.jit(network.embed)(weights, x))
     for rows in 1, 9:
