@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import pbcurl
+from pbcurl.certify.risks import risk_of
 from pbcurl.cli import main
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.report.page import write_report
@@ -46,6 +47,14 @@ def matcher(tmp_path_factory):
     settings = QUICK | {"claims": ON_IDENTITIES, "gallery.size": 100, "match.rate": 0.05}
     settings |= {"x_test": x_test, "groups_test": groups_test, "verbose": False}
     return pbcurl.fit(x, None, groups, out=tmp_path_factory.mktemp("run"), **settings)
+
+
+def test_the_recall_chart_marks_each_claim_on_search_at_or_below_its_bound(matcher):
+    claims = matcher.certificate.claims
+    marks = dict(mark for c in claims for mark in risk_of(c).marks(c).get("recall", []))
+    assert set(marks) == {1, 7}
+    for k, recall in marks.items():
+        assert 0 <= 1 - matcher.certificate.claim(f"miss{k}").bound - recall <= 0.001
 
 
 def test_claims_on_identities_hold_of_what_the_run_does_and_are_near_it(matcher):
