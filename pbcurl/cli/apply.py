@@ -9,9 +9,11 @@ import pandas as pd
 from numpy.lib import format as npy
 
 from pbcurl.cli.arguments import parse_arguments
+from pbcurl.cli.outputs import Outputs
 from pbcurl.cli.process import tune_process
+from pbcurl.data.readers.numpy_files import is_numpy
+from pbcurl.data.readers.pictures import is_image
 from pbcurl.errors import ConfigError
-from pbcurl.files import atomic_write
 from pbcurl.report.console import say
 from pbcurl.report.progress import ConsoleMonitor
 from pbcurl.report.tables import inert
@@ -19,20 +21,22 @@ from pbcurl.store.folder import RunFolder
 
 
 def embed_command(arguments: list[str]) -> None:
-    exported, source, output = _open("embed", arguments, (".npy", ".csv"))
+    exported, source, output, outputs = _open("embed", arguments, (".npy", ".csv"))
     origins, done = _Origins(), _written(output)
-    with atomic_write(output) as file:
+    with outputs.writing(output) as file:
         write = _write_csv if output.suffix == ".csv" else _write_npy
         rows = write(file, origins.noted(exported.embeddings(source)))
     say(f"{rows:,} embeddings {done}")
     if origins.files and output.suffix == ".npy":
-        _write_listing(output, "file", [inert(name) for name in origins.files], "Their images")
+        names = [inert(name) for name in origins.files]
+        _write_listing(outputs, output, "file", names, "Their images")
     if origins.has_gaps:
-        _write_listing(output, "row", np.concatenate(origins.rows), "Blank rows have none. Theirs")
+        numbers = np.concatenate(origins.rows)
+        _write_listing(outputs, output, "row", numbers, "Blank rows have none. Theirs")
 
 
 def predict_command(arguments: list[str]) -> None:
-    exported, source, output = _open("predict", arguments, (".csv",))
+    exported, source, output, outputs = _open("predict", arguments, (".csv",))
     origins, done = _Origins(), _written(output)
     labels = np.concatenate([b.values for b in origins.noted(exported.predictions(source))])
     table = pd.DataFrame({"label": labels})
@@ -40,7 +44,7 @@ def predict_command(arguments: list[str]) -> None:
         table.insert(0, "file", origins.files)
     if origins.has_gaps:
         table["row"] = np.concatenate(origins.rows)
-    with atomic_write(output) as file:
+    with outputs.writing(output) as file:
         table.map(inert).to_csv(file, index=False)
     say(f"{len(table):,} labels {done}")
     if origins.has_gaps:
@@ -67,23 +71,38 @@ def _written(output: Path) -> str:
     return f"are in {output}" + (", which has been replaced" if output.exists() else "")
 
 
-def _write_listing(output: Path, column: str, values: Any, subject: str) -> None:
-    with atomic_write(listing := output.with_suffix(f".{column}s.csv")) as file:
+def _listing(output: Path, column: str) -> Path:
+    return output.with_suffix(f".{column}s.csv")
+
+
+def _possible_listings(source: Path, output: Path) -> list[Path]:
+    """The side files that `embed` may write. Blank rows show only once the input has been read."""
+    if is_numpy(source) or not (source.is_dir() or is_image(source)):
+        return [_listing(output, "row")]
+    return [_listing(output, "file")] if output.suffix == ".npy" else []
+
+
+def _write_listing(outputs: Outputs, output: Path, column: str, values: Any, subject: str) -> None:
+    listing = _listing(output, column)
+    with outputs.writing(listing) as file:
         pd.DataFrame({column: values}).to_csv(file, index=False)
     say(f"{subject} are listed in {listing}")
 
 
-def _open(command: str, arguments: list[str], suffixes: tuple[str, ...]) -> tuple[Any, Path, Path]:
-    settings = parse_arguments(command, arguments, ["run", "input", "output"], ["trust", "encoder"])
+def _open(
+    command: str, arguments: list[str], suffixes: tuple[str, ...]
+) -> tuple[Any, Path, Path, Outputs]:
+    optional = ["trust", "encoder", "overwrite"]
+    settings = parse_arguments(command, arguments, ["run", "input", "output"], optional)
     folder = RunFolder.finished(settings["run"])
     source, output = (Path(settings[key]).expanduser() for key in ("input", "output"))
     if output.suffix not in suffixes:
         raise ConfigError(f"output must end in {' or '.join(suffixes)}, not {output.name}.")
-    inputs = [source, *source.glob("*.npy")] if (source / "x.npy").exists() else [source]
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise ConfigError("output would overwrite input. Choose another name.")
-    if output.resolve() == (folder.path / "history.csv").resolve():
-        raise ConfigError("output would overwrite a file of the run. Choose another name.")
+    outputs = Outputs(command, settings.get("overwrite", False), folder, source)
+    outputs.check(output)
+    if command == "embed":
+        for listing in _possible_listings(source, output):
+            outputs.check(listing)
 
     from pbcurl.pipeline.exported import Exported
 
@@ -91,8 +110,7 @@ def _open(command: str, arguments: list[str], suffixes: tuple[str, ...]) -> tupl
     exported = Exported(
         folder, None, settings.get("trust", False), settings.get("encoder"), ConsoleMonitor()
     )
-    output.parent.mkdir(parents=True, exist_ok=True)
-    return exported, source, output
+    return exported, source, output, outputs
 
 
 def _write_csv(file: IO[bytes], batches: Iterable[Any]) -> int:

@@ -28,7 +28,7 @@ def parse_arguments(
         settings[key] = value
     with contextlib.suppress(KeyError, ValueError):  # the check of its range refuses it by name
         settings["delta"] = float(settings["delta"])
-    for key in settings.keys() & {"trust", "measure"}:
+    for key in settings.keys() & {"trust", "measure", "overwrite"}:
         if settings[key].lower() not in ("true", "false"):
             raise ConfigError(f"{key} must be true or false, not {settings[key]!r}.")
         settings[key] = settings[key].lower() == "true"

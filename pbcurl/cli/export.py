@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pbcurl.cli.arguments import parse_arguments
+from pbcurl.cli.outputs import Outputs
 from pbcurl.cli.process import tune_process
 from pbcurl.errors import ConfigError
-from pbcurl.files import atomic_write
 from pbcurl.report.console import say
 from pbcurl.store.folder import RunFolder
 
@@ -20,10 +20,12 @@ _MOST_COLUMNS = 50  # that are printed
 
 
 def export_command(arguments: list[str]) -> None:
-    settings = parse_arguments("export", arguments, ["run", "output"], ["trust"])
+    settings = parse_arguments("export", arguments, ["run", "output"], ["trust", "overwrite"])
     folder, output = RunFolder.finished(settings["run"]), Path(settings["output"]).expanduser()
     if output.suffix != ".onnx":
         raise ConfigError(f"output must end in .onnx, not {output.name}.")
+    outputs = Outputs("export", settings.get("overwrite", False), folder)
+    outputs.check(output)
     if not all(map(find_spec, _EXTRA)):
         raise ConfigError("export needs the extra `onnx`: pip install 'pbcurl[onnx]'.")
 
@@ -32,8 +34,7 @@ def export_command(arguments: list[str]) -> None:
     tune_process()
     made = export(folder, settings.get("trust", False))
     replaced = ", which has been replaced" if output.exists() else ""
-    output.parent.mkdir(parents=True, exist_ok=True)
-    with atomic_write(output) as file:
+    with outputs.writing(output) as file:
         file.write(made.content)
     say(f"The network is in {output}{replaced}")
     _describe(made)

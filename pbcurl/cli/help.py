@@ -33,6 +33,8 @@ Use a finished run
                                           the certified classifier's labels
   pbcurl export run=RUN output=F.onnx     the network, its class scores and its claims in
                                           one file; needs pip install 'pbcurl[onnx]'
+  An existing output is replaced only if that command wrote it and it is unedited, or
+  with overwrite=true. The input, the run's data and the run's files are never replaced.
 
 Common settings of train
   out=RUN            the run's folder (default: a new one in runs/). The same

@@ -4,18 +4,22 @@ from pathlib import Path
 
 from pbcurl.certify.risks import CHOICES, primary_labels
 from pbcurl.cli.arguments import parse_arguments
+from pbcurl.cli.outputs import Outputs
 from pbcurl.config.parse import convert
 from pbcurl.errors import ConfigError
 from pbcurl.report.console import say
 from pbcurl.report.selection import print_selection, write_selection
 from pbcurl.settings import Delta
 from pbcurl.store.selection import CRITERIA, default_risk, select
+from pbcurl.store.selection_record import SELECTION
+from pbcurl.store.sweep import read_plan
 
 _CHOICES = {"by": CRITERIA, "subject": ("network", "posterior")}
 
 
 def select_command(arguments: list[str]) -> None:
-    settings = parse_arguments("select", arguments, ["runs"], [*_CHOICES, "risk", "delta"])
+    optional = [*_CHOICES, "risk", "delta", "overwrite"]
+    settings = parse_arguments("select", arguments, ["runs"], optional)
     path = Path(settings.pop("runs")).expanduser()
     for key, choices in _CHOICES.items():
         if settings.setdefault(key, choices[0]) not in choices:
@@ -23,7 +27,14 @@ def select_command(arguments: list[str]) -> None:
     if not primary_labels([str(settings.setdefault("risk", default_risk(path)))]):
         raise ConfigError(f"risk must be one of {CHOICES}, not {settings['risk']!r}.")
     settings["delta"] = convert("delta", settings.get("delta"), Delta | None)
+    outputs = Outputs("select", settings.pop("overwrite", False))
+    # In a sweep's folder these files are the sweep's. In any other they may be the user's.
+    guarded = [] if read_plan(path).runs else [path / SELECTION, path / "selection.csv"]
+    for file in guarded:
+        outputs.check(file)
     selection = select(path, **settings)
     write_selection(selection, path)
+    for file in guarded:
+        outputs.record(file)
     print_selection(selection, path)
     say(f"\nThe ranking is in {path / 'selection.json'} and selection.csv")

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 from pbcurl.cli.arguments import DATA_PATHS, parse_arguments
+from pbcurl.cli.outputs import Outputs
 from pbcurl.cli.process import tune_process
 from pbcurl.errors import ConfigError, RunError
 from pbcurl.report.console import new_console, say
@@ -13,7 +14,7 @@ from pbcurl.report.terminal import print_list, print_summary
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import run_digest
 from pbcurl.store.selection_record import SELECTION, verify_selection
-from pbcurl.store.sweep import PLAN
+from pbcurl.store.sweep import PLAN, read_plan
 from pbcurl.store.verification import verify_run
 
 
@@ -62,13 +63,34 @@ def report_command(arguments: list[str]) -> None:
     from pbcurl.report.page import REPORT, write_report, write_sweep_report
     from pbcurl.report.tables import exports
 
-    path = Path(parse_arguments("report", _one_key(arguments), ["run"], [])["run"]).expanduser()
-    tables = write_sweep_report(path) if _is_sweep(path) else write_report(RunFolder.finished(path))
-    (path / "tables").mkdir(exist_ok=True)
-    for name, table in tables.items():
-        for suffix, text in exports(table).items():
-            RunFolder(path / "tables").write_bytes(f"{name}.{suffix}", text.encode())
+    settings = parse_arguments("report", _one_key(arguments), ["run"], ["overwrite"])
+    path = Path(settings["run"]).expanduser()
+    outputs = Outputs("report", settings.get("overwrite", False))
+    if not _is_sweep(path):
+        tables = write_report(RunFolder.finished(path))
+    elif read_plan(path).runs:
+        tables = write_sweep_report(path)
+    else:  # a folder that merely holds runs, whose report.html may be the user's
+        outputs.check(path / REPORT)
+        tables = write_sweep_report(path)
+        outputs.record(path / REPORT)
+    contents = {
+        path / "tables" / f"{name}.{suffix}": text.encode()
+        for name, table in tables.items()
+        for suffix, text in exports(table).items()
+    }
+    _write_changed(outputs, contents)
     say(f"The report is {path / REPORT}, and its tables are in {path / 'tables'}")
+
+
+def _write_changed(outputs: Outputs, contents: dict[Path, bytes]) -> None:
+    """Write the files that differ from these contents, or none if one may not be replaced."""
+    changed = [p for p in contents if not (p.is_file() and p.read_bytes() == contents[p])]
+    for path in changed:
+        outputs.check(path)
+    for path in changed:
+        with outputs.writing(path) as file:
+            file.write(contents[path])
 
 
 def _one_key(arguments: list[str]) -> list[str]:

@@ -14,9 +14,12 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
+from pbcurl.cli.outputs import Outputs
 from pbcurl.config import default_settings, flatten
-from pbcurl.errors import PbcurlError
-from pbcurl.store.sweep import record_plan
+from pbcurl.errors import PbcurlError, RunError
+from pbcurl.store.sweep import read_plan, record_plan
+
+_WRITERS = {"selection.json": "select", "selection.csv": "select", "report.html": "report"}
 
 
 def settings_of(composed: DictConfig, overrides: Iterable[str] = ()) -> dict[str, Any]:
@@ -46,8 +49,25 @@ def _jobs(overrides: list[Override]) -> Iterator[list[str]]:
     return map(list, itertools.product(*values.values()))
 
 
+def _check_folder(path: Path) -> None:
+    """Refuse a folder in which a file of the user's has a name that a sweep writes to."""
+    foreign = []
+    if not read_plan(path).runs:  # which refuses a sweep.json that is no plan
+        found = (name for name in _WRITERS if (path / name).exists())
+        foreign = [name for name in found if not Outputs(_WRITERS[name]).wrote(path / name)]
+    launch = path / "multirun.yaml"  # Hydra's copy of the settings, which name the callback below
+    if launch.exists() and b"_target_: pbcurl.cli." not in launch.read_bytes():
+        foreign.append(launch.name)
+    if foreign:
+        raise RunError(f"out={path} holds a {foreign[0]} that is no sweep's. Choose a new folder.")
+
+
 class RecordPlan(Callback):
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        try:
+            _check_folder(Path(config.hydra.sweep.dir))
+        except (PbcurlError, OSError) as error:
+            sys.exit(f"pbcurl: {error}")
         sweeper, loader = config.hydra.sweeper, GlobalHydra.instance().config_loader()
         if not sweeper._target_.endswith(".BasicSweeper"):
             return  # another sweeper may choose its runs as it goes, so it has no plan

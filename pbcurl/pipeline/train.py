@@ -44,7 +44,7 @@ from pbcurl.store.tools import write_classifier, write_gallery
 from pbcurl.store.weights import write_trained
 
 _LIBRARIES = ("jax", "flax", "numpy", "scikit-learn")
-_ANCHORED = ("data.root", "data.path", "data.test_path", "model.weights")
+_ANCHORED = ("data.root", "data.path", "data.test_path", "model.weights", "prior.unlabelled")
 
 
 @devices.single_precision()
