@@ -1,27 +1,40 @@
 """A frozen, pretrained encoder of texts or of images, in front of the network.
 
-It is known by a digest of its files. PyTorch is imported only for what the cache lacks.
+It is known by a digest of its files, and by what it makes of a few probe inputs. Training imports
+PyTorch only for what the cache lacks.
 """
 
 import contextlib
 import hashlib
+import importlib.metadata
 import importlib.util
 import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from pbcurl.data.cache import cached
-from pbcurl.errors import ConfigError, DataError
+from pbcurl.data.missing_weights import missing_weights_as_nan
+from pbcurl.data.probes import PROBE_TEXTS, check_probe, probe_images, same_embeddings
+from pbcurl.errors import ConfigError, DataError, first_few
+from pbcurl.files import cache_folder
 from pbcurl.monitor import Monitor
 from pbcurl.settings import DataConfig
 
 _SUFFIXES = (".safetensors", ".json", ".txt", ".model")  # weights and settings, and never code
 _OTHER_RUNTIMES = ("onnx", "openvino")
+_LIBRARIES = (
+    "torch",
+    "torchvision",
+    "transformers",
+    "sentence-transformers",
+    "tokenizers",
+    "pillow",
+)
 _TEXTS_AT_ONCE, _IMAGES_AT_ONCE, _IMAGES_A_PASS = 1024, 128, 16
 _EXTRA = "data.encoder needs the extra `pretrained`: pip install 'pbcurl[pretrained]'."
 
@@ -33,11 +46,21 @@ class Identity:
     name: str
     revision: str | None  # on the hub
     digest: str
+    probe: list[list[float]] | None = field(default=None, repr=False)  # once it has been used
 
 
 class Pretrained:
-    def __init__(self, name: str, monitor: Monitor, revision: str | None = None) -> None:
-        """`name` is a folder, or a model's name on Hugging Face."""
+    def __init__(
+        self,
+        name: str,
+        monitor: Monitor,
+        revision: str | None = None,
+        stored: Mapping[str, Any] | None = None,
+    ) -> None:
+        """`name` is a folder, or a model's name on Hugging Face.
+
+        `stored` is a run's record of its encoder, whose probe this one must reproduce.
+        """
         if not importlib.util.find_spec("sentence_transformers"):
             raise ConfigError(_EXTRA)
         self._monitor, self._folder = monitor, Path(name).expanduser()
@@ -47,6 +70,8 @@ class Pretrained:
             self._folder = _downloaded(name, revision)
             revision = self._folder.name
         self.identity = Identity(name, revision, _digest(name, self._folder))
+        self._stored = stored
+        self._probes: dict[str, np.ndarray] = {}
 
     @classmethod
     def of(cls, config: DataConfig, monitor: Monitor) -> "Pretrained | None":
@@ -82,15 +107,57 @@ class Pretrained:
         content: Callable[[Any], str],
         embed: Callable[[Any], np.ndarray],
     ) -> Iterator[np.ndarray]:
+        def compute(batch: Sequence[Any]) -> dict[str, np.ndarray]:
+            self._check_loaded(what)
+            return {"z": np.asarray(embed(batch), np.float32)}
+
+        if self._stored:
+            check_probe(self._stored, vars(self.identity) | {"probe": self._probe(what)})
+        # The cache keeps the probe with the embeddings, so that it needs no model either.
+        z = cached("embeddings", f"{self._key} {what}", lambda: {"z": self._probe(what)})["z"]
+        probe = [[float(f"{value:.6g}") for value in row] for row in z]
+        self.identity = replace(self.identity, probe=probe)
+        if self._stored:
+            self._check_loaded(what)
         with self._monitor.task(f"encoding the {what}", len(items)) as update:
             for start in range(0, len(items), size):
                 batch = items[start : start + size]
-                key = f"{self.identity.digest} {content(batch)}"
-                z = cached("embeddings", key, lambda b=batch: {"z": np.float32(embed(b))})["z"]  # type: ignore
+                key = f"{self._key} {content(batch)}"
+                z = cached("embeddings", key, partial(compute, batch))["z"]
                 if not np.isfinite(z).all():
                     raise DataError(f"{self.identity.name} gives some {what} no finite embedding.")
                 update(start + len(batch), {})
                 yield z
+
+    @cached_property
+    def _key(self) -> str:
+        """Of its embeddings in the cache. Other versions of the libraries may compute others."""
+        return " ".join([self.identity.digest, *map(_version, _LIBRARIES)])
+
+    def _probe(self, what: str) -> np.ndarray:
+        """The embeddings of the probe inputs, from the model itself and never from the cache."""
+
+        def embed() -> np.ndarray:
+            if what == "images":
+                return self._image_model(probe_images())
+            return self._text_model.encode(list(PROBE_TEXTS), show_progress_bar=False)
+
+        if what not in self._probes:
+            name, z = self.identity.name, embed()
+            if not np.isfinite(z).all():
+                raise DataError(f"{name} gives some {what} no finite embedding.")
+            if not same_embeddings(z, embed()):
+                raise ConfigError(f"{name} gives the same {what} other embeddings each time.")
+            self._probes[what] = z
+        return self._probes[what]
+
+    def _check_loaded(self, what: str) -> None:
+        """Refuse to mix the model's embeddings with cached ones that it would not give."""
+        if not same_embeddings(self.identity.probe or [], self._probe(what)):
+            raise ConfigError(
+                f"{self.identity.name} no longer gives the embeddings that the cache has from it. "
+                f"Delete {cache_folder() / 'embeddings'}, and try again."
+            )
 
     @cached_property
     def _text_model(self) -> Any:
@@ -102,9 +169,17 @@ class Pretrained:
                 if not module["type"].startswith("sentence_transformers."):
                     raise ValueError(f"it asks to run the code {module['type']!r}")
             options = {"use_safetensors": True, "dtype": "float32"}
-            return SentenceTransformer(
-                str(self._folder), trust_remote_code=False, model_kwargs=options
-            )
+            with missing_weights_as_nan() as lacking:  # its own modules, such as Dense, raise
+                model = SentenceTransformer(
+                    str(self._folder), trust_remote_code=False, model_kwargs=options
+                )
+            if lacking:
+                z = model.encode(list(PROBE_TEXTS), show_progress_bar=False)
+                if not np.isfinite(z).all():
+                    raise ValueError(
+                        f"its files lack weights of the right shape for {first_few(lacking)}"
+                    )
+            return model
 
     @cached_property
     def _image_model(self) -> Callable[[Any], np.ndarray]:
@@ -146,7 +221,9 @@ class Pretrained:
             logging.disable_progress_bar()
             yield
         except Exception as error:  # these libraries raise errors of every type
-            cause = str(error).strip().partition("\n")[0]
+            cause, _, rest = str(error).strip().partition("\n")
+            if cause.endswith(":"):  # PyTorch names the weights on the next line
+                cause += " " + rest.strip().partition("\n")[0]
             name = self.identity.name
             raise ConfigError(
                 f"{name} cannot be loaded as an encoder of {what}: {cause}"
@@ -156,6 +233,13 @@ class Pretrained:
 def file_codes(files: Sequence[Path]) -> np.ndarray:
     """(files, 32) bytes that stand for each file's content."""
     return np.frombuffer(b"".join(map(_file_digest, files)), np.uint8).reshape(len(files), -1)
+
+
+def _version(library: str) -> str:
+    try:
+        return importlib.metadata.version(library)
+    except importlib.metadata.PackageNotFoundError:
+        return "none"
 
 
 def _file_digest(path: Path) -> bytes:

@@ -14,6 +14,7 @@ from pbcurl.certify.claims import Ingredients, Measurements, restate
 from pbcurl.certify.terms import Subject
 from pbcurl.config import Config, build_config, flatten
 from pbcurl.data.dataset import Dataset
+from pbcurl.data.probes import check_probe
 from pbcurl.data.readers import read_dataset
 from pbcurl.errors import RunError
 from pbcurl.measure.ingredients import measure
@@ -87,6 +88,7 @@ def verify_with_data(
 def _data_faults(folder: RunFolder, division: Division) -> Iterator[str]:
     certificate, record, dataset = folder.read_certificate(), folder.read_record(), division.dataset
     check_same_data(folder, division.population.fingerprint)
+    check_probe(record.encoder, vars(dataset.encoder) if dataset.encoder else None)
     found = replace(division.population, name=certificate.data.name)  # a file may be renamed
     yield from differences(vars(certificate.data), vars(found), "The data's")
     yield from differences(record.example_shape, dataset.example_shape, "run.json: example_shape")

@@ -11,6 +11,7 @@ from typing import Any
 import filelock
 
 from pbcurl.config import DataProfile, flatten
+from pbcurl.data.probes import check_probe
 from pbcurl.errors import EditedCode, RunError, first_few
 from pbcurl.files import PARTIAL_SUFFIX
 from pbcurl.store.folder import RunFolder
@@ -69,6 +70,8 @@ def check_same_run(folder: RunFolder, settings: Mapping[str, Any], record: RunRe
     check_same_data(folder, record.fingerprint)
     if stored.data_key not in (None, record.data_key):  # it sees digits that float32 rounds off
         raise RunError(f"the data is not what {path} was trained on. Choose a new folder.")
+    if not stored.finished:
+        check_probe(stored.encoder, record.encoder)
 
 
 def _check_same_settings(folder: RunFolder, wanted: Mapping[str, Any]) -> None:

@@ -109,7 +109,7 @@ class RunRecord:
     computation: str | None  # and of what their model and functions compute
     given: tuple[str, ...] | None  # the keys that the user set. Format 1 did not record them
     data_key: str | None  # for `streams.keyed`
-    encoder: dict[str, Any] | None = None  # a pretrained one's name, revision and digest
+    encoder: dict[str, Any] | None = None  # a pretrained one's name, revision, digest and probe
     sweep_stamp: str | None = None
     finished: bool = False
     plan: PlanRecord | None = None
