@@ -17,7 +17,7 @@ from pbcurl.models.gaussian import Gaussian, rounded
 from pbcurl.models.trained import Trained
 from pbcurl.monitor import Monitor
 from pbcurl.report.display import ShownCertificate
-from pbcurl.report.embedding_map import with_map
+from pbcurl.report.map_points import without_embeddings
 from pbcurl.report.page import REPORT, write_report
 from pbcurl.settings import Count, Natural
 from pbcurl.store.folder import MemoryFolder, RunFolder
@@ -144,9 +144,6 @@ class Run:
         if target.path.exists() and (target.path.is_file() or any(target.path.iterdir())):
             raise RunError(f"{path} is not empty. Choose a new folder.")
         target.path.mkdir(parents=True, exist_ok=True)
-        if "embeddings" in (drawn := self._folder.read_json("diagnostics.json"))["map"]:
-            self._folder.write_json("diagnostics.json", with_map(drawn))  # its first report
-            write_manifest(self._folder, self._folder.read_json("run.json"))
         # run.json marks a folder as a finished run, so it goes last.
         for name in sorted(self._folder.names(), key="run.json".__eq__):
             target.write_bytes(name, self._folder.read_bytes(name))
@@ -176,6 +173,15 @@ class Run:
     def __getstate__(self) -> dict[str, Any]:
         """Without compiled code, which cannot be pickled."""
         return {key: value for key, value in vars(self).items() if key != "_exported"}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """An older pickle holds embeddings of real rows, which give way to the report's map."""
+        vars(self).update(state)
+        if self.path is None:
+            drawn = self._folder.read_json("diagnostics.json")
+            if "embeddings" in drawn["map"]:
+                self._folder.write_json("diagnostics.json", without_embeddings(drawn))
+                write_manifest(self._folder, self._folder.read_json("run.json"))
 
     def _trained(self) -> Trained:
         is_baseline = self._folder.read_config().is_baseline

@@ -31,7 +31,7 @@ from pbcurl.pipeline.division import Division, arranged, profile
 from pbcurl.pipeline.exported import Exported
 from pbcurl.pipeline.outline import outline
 from pbcurl.pipeline.stages import Result, run_stages
-from pbcurl.report.embedding_map import with_map
+from pbcurl.report.map_points import without_embeddings
 from pbcurl.report.page import REPORT, write_report
 from pbcurl.settings import DataConfig
 from pbcurl.store.folder import MemoryFolder, RunFolder
@@ -184,7 +184,7 @@ def _write_result(
     folder.write_history(result.history)
     folder.write_json("metrics.json", result.metrics)
     drawn = _diagnostics(result, config.seed)
-    folder.write_json("diagnostics.json", drawn if config.out is None else with_map(drawn))
+    folder.write_json("diagnostics.json", without_embeddings(drawn))
 
 
 def _finish(folder: RunFolder, record: RunRecord) -> None:
