@@ -1,5 +1,7 @@
 """Layers that the encoders share."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -79,7 +81,5 @@ class Encoder(nnx.Module):
 
 
 def uniform(limit: float) -> nnx.Initializer:
-    """Initial weights uniform on ±`limit`."""
-    return lambda key, shape, dtype=jnp.float32, *_, **__: jax.random.uniform(  # type: ignore
-        key, shape, dtype, -limit, limit
-    )
+    """Initial weights uniform on ±`limit`. Flax's `uniform` draws only positive ones."""
+    return partial(jax.random.uniform, minval=-limit, maxval=limit)
