@@ -1,13 +1,14 @@
 """`pbcurl train`: Hydra composes the settings and launches the runs."""
 
-import argparse
 import os
 import re
 import sys
+from argparse import ArgumentParser
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, get_args
+from unittest.mock import patch
 
 import hydra
 from hydra.core.config_store import ConfigStore
@@ -76,15 +77,13 @@ def train_command(arguments: list[str]) -> None:
 @contextmanager
 def _for_hydra(arguments: list[str]) -> Iterator[None]:
     """Hydra's launchers start only from `hydra.main`, which reads all this from the process."""
-    parser: Any = argparse.ArgumentParser
-    argv, check_help = sys.argv, getattr(parser, "_check_help", None)
-    sys.argv = ["pbcurl", *arguments]
     os.environ["HYDRA_FULL_ERROR"] = "1"  # errors come here, unprinted
-    parser._check_help = lambda *_: None  # Python 3.14 rejects one of Hydra's help strings in it
-    try:
+    with (
+        patch.object(sys, "argv", ["pbcurl", *arguments]),
+        # Python 3.14 rejects one of Hydra's help strings, which Hydra 1.3.8 has not fixed.
+        patch.object(ArgumentParser, "_check_help", lambda *_: None, create=True),
+    ):
         yield
-    finally:
-        sys.argv, parser._check_help = argv, check_help
 
 
 def _job(composed: DictConfig) -> None:
