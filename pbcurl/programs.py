@@ -2,6 +2,7 @@
 
 Each run makes new functions, which JAX would compile afresh. Here a function is still traced, and
 is then looked up by the whole text of its program, so it can never get another's code.
+JAX's own cache on disk is a setting of the whole process, which `fit` may not change.
 """
 
 import hashlib

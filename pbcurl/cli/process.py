@@ -39,7 +39,10 @@ def cache_compiled_code() -> None:
 
 
 def _keep_freed_memory() -> None:
-    """Stop glibc from returning each step's workspace to the kernel, to be faulted in again."""
+    """Stop glibc from returning each step's workspace to the kernel, to be faulted in again.
+
+    JAX has no setting for this, and glibc reads its environment variables before Python starts.
+    """
     if sys.platform == "linux" and "MALLOC_MMAP_THRESHOLD_" not in os.environ:
         with contextlib.suppress(OSError, AttributeError):
             mallopt = ctypes.CDLL(None).mallopt

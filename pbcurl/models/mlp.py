@@ -34,7 +34,7 @@ def mlp(features: int, hidden: Sequence[int], dim: int, prototypes: int, rngs: n
 
 
 def _lecun_normal(key: jax.Array, shape: Sequence[int], *_: Any, **__: Any) -> jax.Array:
-    """Flax's default weights, cut from a longer draw, so that it compiles once for most layers."""
+    """Flax's `lecun_normal`, cut from one longer draw, since Flax's compiles for every shape."""
     size = math.prod(shape)
     drawn = np.asarray(jax.random.truncated_normal(key, -2, 2, (max(size, _DRAWN),), np.float32))
     deviation = np.sqrt(np.float32(1 / shape[0])) / _TRUNCATED_DEVIATION

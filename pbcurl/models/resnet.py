@@ -69,7 +69,10 @@ def resnet(
 
 
 def _as_identity(key: jax.Array, shape: Any, dtype: Any = jnp.float32, *_: Any, **__: Any) -> Any:
-    """A kernel that passes each input channel on. Any further outputs start at random."""
+    """A kernel that passes each input channel on. Any further outputs start at random.
+
+    Flax has no such initialiser: its `delta_orthogonal` mixes the channels.
+    """
     passed = min(shape[2:])
     kernel = nnx.initializers.variance_scaling(1 / 3, "fan_in", "normal")(key, shape, dtype)
     return kernel.at[..., :passed].set(0).at[1, 1, :passed, :passed].set(jnp.eye(passed))

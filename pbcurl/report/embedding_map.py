@@ -1,6 +1,6 @@
 """The report's map of the embeddings, by t-SNE (van der Maaten and Hinton 2008).
 
-For a few hundred points the exact method is short, and takes less time than importing a library's.
+On a few hundred points scikit-learn's takes over twice as long, and longer still to import.
 """
 
 from typing import Any
