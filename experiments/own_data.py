@@ -27,7 +27,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 import pbcurl
 from experiments import resnet
 from experiments.common import claim_figures, command, machine, save
-from pbcurl.data.readers.cifar import read_cifar100
+from pbcurl.sources.cifar100 import read_cifar100
 from pbcurl.store.ownership import fresh_path
 
 

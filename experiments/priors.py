@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import RESULTS, run, save
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.data.readers.digits import read_digits
+from pbcurl.sources.digits import read_digits
 
 PRIORS = {"random": "random", "autoencoder": "autoencoder", "pretext": "pretext"}
 PRIORS |= {"contrastive": "learned"}

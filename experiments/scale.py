@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 
 from experiments.common import claim_figures, command, machine, peak_gb, preset, run, save
-from pbcurl.data.readers.cifar import read_cifar100
+from pbcurl.sources.cifar100 import read_cifar100
 from pbcurl.data.units import Units
 from pbcurl.monitor import Monitor
 from pbcurl.uses.classifier import Classifier

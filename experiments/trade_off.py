@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from experiments.common import RESULTS, claim_figures, run, save
 from pbcurl.config import build_config
 from pbcurl.data.readers import read_dataset
-from pbcurl.pipeline.division import profile
+from pbcurl.pipeline.split_data import profile
 
 LAMBDAS = (1e2, 3e2, 1e3, 3e3, 1e4, 1e5, 1e6)
 # The default head has 48×8 weights. The wide one has 256×32, and more to spend nats on.

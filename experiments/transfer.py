@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from experiments.common import RESULTS, run, save
 from pbcurl import bounds
-from pbcurl.data.readers.digits import read_digits
+from pbcurl.sources.digits import read_digits
 
 CLASSES, NORM = 10, 1.0
 SETTINGS = {"transfer": True, "rho": "uniform", "method": "holdout", "b": 1, "seed": 1}

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from pbcurl.api.fit import fit
     from pbcurl.api.run import Run, load
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["PbcurlError", "Run", "bounds", "fit", "load"]
 _HOMES = {"fit": "pbcurl.api.fit", "load": "pbcurl.api.run", "Run": "pbcurl.api.run"}
 

@@ -1,4 +1,4 @@
-"""Where the cache is, and how a file is written so that a crash never leaves half of it."""
+"""Where the cache and conf/ are, and how to write a file so that a crash never leaves half."""
 
 import os
 import uuid
@@ -10,6 +10,9 @@ from typing import IO
 import platformdirs
 
 PARTIAL_SUFFIX = ".partial"
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel holds conf/ inside the package, and a checkout beside it.
+CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 
 
 def cache_folder() -> Path:

@@ -18,7 +18,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import pbcurl
-from pbcurl.data.readers.python import TEXT, as_frame, is_texts
+from pbcurl.data.readers.frames import TEXT, as_frame, is_texts
 from pbcurl.errors import PbcurlError
 
 __all__ = ["CertifiedClassifier"]

@@ -6,19 +6,19 @@ from functools import partial
 import numpy as np
 import pytest
 
-from pbcurl.certify.evidence import Evidence, Part
+from pbcurl.certify.embedded import EmbeddedPart, Part, UseFitter
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.scopes.unseen import Unseen
 from pbcurl.cli import main
+from pbcurl.config.schema import given_settings
 from pbcurl.data.dataset import Examples
 from pbcurl.data.laws import ClassLaw
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ClassWeights
 from pbcurl.learn.loop import train
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline.setup import network_for, settle
-from pbcurl.pipeline.stages import run_stages
-from pbcurl.uses.tools import Tools
+from pbcurl.pipeline.stages import network_for, run_stages
+from pbcurl.pipeline.train import prepare, resolve_for
 
 QUICK = {
     "model.hidden": [16],
@@ -65,18 +65,25 @@ def sample_of(counts, law=ClassLaw, b=2, rho="shares", scope=None, **fields):
     return Sample(scope or Unseen(), law(b, classes), counts, names, classes.rho, **fields)
 
 
-def evidence_of(z, y, unit=None, means=None, **options):
-    """For examples that are their own embeddings."""
+def embedded_of(z, y, unit=None, means=None, **options):
+    """For examples that are their own embeddings, and their own prior split."""
     examples = Examples(z, y, np.arange(len(y)) if unit is None else unit, y.max() + 1)
-    sample = sample_of(examples.units.counts, single_rows=unit is None, **options)
-    tools = Tools(sample.uses, sample.law, examples, lambda x: x[:])
-    tools.class_means = means
-    return Evidence(sample, Part(examples, examples), tools)
+    counts = examples.units.counts
+    sample = sample_of(counts, single_rows=unit is None, prior_rows=len(y), **options)
+    fitter = UseFitter(sample.law, examples, examples, lambda x: x[:])
+    if means is not None:
+        vars(fitter)["class_means"] = means
+    return EmbeddedPart(sample, Part(examples, examples), fitter)
+
+
+def resolved(dataset, settings=None):
+    """These settings over QUICK, with the rest filled in for this data."""
+    return resolve_for(given_settings(QUICK | (settings or {})), dataset)
 
 
 def settled(dataset, settings=None):
-    """The config, and the data as it divides it."""
-    return settle(QUICK | (settings or {}), dataset)
+    """The config, and the data as it splits it."""
+    return prepare(resolved(dataset, settings), dataset)
 
 
 def divided(dataset, settings=None):
@@ -84,8 +91,8 @@ def divided(dataset, settings=None):
 
 
 def run(dataset, settings=None, model=None):
-    config, division = settled(dataset, settings)
-    return run_stages(config, division, network_for(config, division, model), TRAIN, Monitor())
+    config, data = settled(dataset, settings)
+    return run_stages(config, data, network_for(config, data, model), TRAIN, Monitor())
 
 
 def train_arguments(data, out, settings=None):

@@ -12,11 +12,11 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 from pbcurl import bounds
-from pbcurl.certify.risks.contrastive import Contrastive
+from pbcurl.uses.embed import Contrastive
 from pbcurl.certify.theorems.betting import Betting
 from pbcurl.data.laws import AugmentationLaw, ClassLaw, GroupLaw, SequenceLaw
 from pbcurl.settings import MonteCarloConfig
-from tests.helpers import evidence_of, sample_of
+from tests.helpers import embedded_of, sample_of
 
 GAMMAS = np.array([0.1, 0.5, 0.9, 0.999])
 RHO, SHARES = (2, 1), np.array([2 / 3, 1 / 3])
@@ -151,13 +151,13 @@ def test_the_measured_psi_is_a_little_above_the_exact_one(law):
     units = [(c, types[c][j]) for c in range(2) for j in kinds[c]]
     sizes, z = [len(rows) for _, rows in units], np.concatenate([rows for _, rows in units])
     y, unit = np.repeat([c for c, _ in units], sizes), np.repeat(range(8), sizes)
-    evidence = evidence_of(z, y, unit, law=law, b=1, rho=RHO)
-    sampling = Contrastive().sampling(evidence.sample, MonteCarloConfig(tuples=400_000), True)
-    losses = Contrastive().losses(evidence, sampling, 0)
+    embedded = embedded_of(z, y, unit, law=law, b=1, rho=RHO)
+    sampling = Contrastive().sampling(embedded.sample, MonteCarloConfig(tuples=400_000), True)
+    losses = Contrastive().losses(embedded, sampling, 0)
     found = Betting(tuple(GAMMAS), (), 1).statistics(losses, "bernstein")
     assert {estimate.n for estimate in found} == {50_000}  # draws of units, and not tuples
     psi = -np.log1p(-GAMMAS) * [estimate.mean for estimate in found]
-    size, h = evidence.sample.law.sides[0], functools.partial(mean_loss, law, types)
+    size, h = embedded.sample.law.sides[0], functools.partial(mean_loss, law, types)
     exact, of_coins = exact_psi(h, size, kinds), -np.log1p(-GAMMAS) * losses.values.mean()
     assert psi[0] == pytest.approx(exact[0], rel=0.025)
     assert (exact[1:] * 0.985 < psi[1:]).all() and (psi < of_coins).all()

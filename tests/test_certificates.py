@@ -13,7 +13,7 @@ from pbcurl import bounds
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.errors import ConfigError
 from pbcurl.report.sentences import sentence
-from pbcurl.store.formats.format2 import PlanRecord, certificate_from_json
+from pbcurl.store.records import PlanRecord, certificate_from_json
 from tests.helpers import blobs, divided, run
 from tests.test_models import Noisy
 

@@ -105,7 +105,7 @@ def test_steps_lower_for_accelerators_and_only_training_uses_bfloat16(rng, platf
     network.initial |= standardisation(x)
     mean = {name: network.initial[name] for name in network.parameters}
     prior = Prior(network.initial, gaussian=Gaussian(mean, dict.fromkeys(mean, np.array(-4.0))))
-    lesson = lesson_for(config, division, network, None, Monitor())
+    task = lesson_for(config, division, network, None, Monitor())
     inputs = division.inputs(network, config.augment, network.initial, 0)
     claim = make_plan(terms_for(config), division.sample, {}).claims[0]
     posterior = PosteriorTraining(config.posterior, contrast_for(config), inputs, prior, claim, 0)
@@ -114,7 +114,7 @@ def test_steps_lower_for_accelerators_and_only_training_uses_bfloat16(rng, platf
         return jax.export.export(jax.jit(function), platforms=[platform])(*arguments).mlir_module()
 
     for stage in (
-        ContrastiveTraining(lesson).stage("prior", lesson.examples.units, Stream.PRIOR),
+        ContrastiveTraining(task).stage("prior", task.examples.units, Stream.PRIOR),
         posterior.stage(),
     ):
         batch = Batch(*(part[0] for part in stage.batches.take(0, 1)))

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from pbcurl.certify.risks import risks_for
-from pbcurl.certify.risks.contrastive import tuple_losses
+from pbcurl.uses.embed import tuple_losses
 from pbcurl.data.laws import ClassLaw
 from pbcurl.data.weights import ClassWeights
 from pbcurl.measure.embedding import Embedder
@@ -15,13 +15,13 @@ from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.keys import as_key, sample
 from pbcurl.settings import ModelConfig
 from pbcurl.streams import key_data
-from tests.helpers import evidence_of, units_of
+from tests.helpers import embedded_of, units_of
 
 
 def classifier_risks(z, y, means, rho="uniform", unit=None):
-    evidence = evidence_of(z, y, unit, means, rho=rho)
-    risks = [risk for risk in risks_for(evidence.sample) if risk.uses_classifier]
-    return figures_of(risks, evidence, 0, None)
+    embedded = embedded_of(z, y, unit, means, rho=rho)
+    risks = [risk for risk in risks_for(embedded.sample) if risk.uses_classifier]
+    return figures_of(risks, embedded, 0, None)
 
 
 def test_classifier_risks_match_a_loop_over_class_pairs(rng):

@@ -11,9 +11,9 @@ from sklearn.decomposition import PCA
 from pbcurl.config import DataProfile, build_config
 from pbcurl.config.notes import doubts
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.data.readers.digits import read_digits
+from pbcurl.sources.digits import read_digits
 from pbcurl.errors import ConfigError
-from pbcurl.models.features import features
+from pbcurl.architectures.features import features
 from pbcurl.pipeline.setup import network_for, settle
 from tests.helpers import blobs, run
 

@@ -88,10 +88,10 @@ def test_the_tools_never_see_the_bound_split_nor_the_threshold_what_was_trained_
 
     monkeypatch.setattr(helpers, "TRAIN", train)
     dataset = from_arrays(x, None, groups)
-    tools, rows = helpers.run(dataset, settings).exported.tools, x.copy()
+    tools, rows = helpers.run(dataset, settings).exported.fitter, x.copy()
     assert trained and not trained & {row.tobytes() for row in tools.untrained_on.x[:]}
     rows[helpers.divided(dataset, settings).split.bound.rows] += 1
-    other = helpers.run(from_arrays(rows, None, groups), settings).exported.tools
+    other = helpers.run(from_arrays(rows, None, groups), settings).exported.fitter
     assert other.threshold == tools.threshold
     np.testing.assert_array_equal(other.gallery.embeddings, tools.gallery.embeddings)
 

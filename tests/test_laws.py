@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
-from pbcurl.certify.risks.contrastive import sampled_risk, tuple_losses
+from pbcurl.uses.embed import sampled_risk, tuple_losses
 from pbcurl.data.laws import ClassLaw, distinct
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ClassWeights

@@ -10,10 +10,10 @@ from pbcurl.models.build import build_network
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.keys import sample
 from pbcurl.models.layers import unit_norm
-from pbcurl.models.mlp import mlp
+from pbcurl.architectures.mlp import mlp
 from pbcurl.models.network import CENTRE, SCALE, Network, standardisation, training_operations
 from pbcurl.models.operations import NATIVE
-from pbcurl.models.resnet import BatchNorm, resnet
+from pbcurl.architectures.resnet import BatchNorm, resnet
 from pbcurl.pipeline.setup import model_for
 from pbcurl.streams import Stream
 

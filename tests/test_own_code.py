@@ -15,7 +15,7 @@ import pbcurl
 from pbcurl.cli import main
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.models.build import build_model, build_network
-from pbcurl.models.custom import resolve
+from pbcurl.architectures.custom import resolve
 from pbcurl.pipeline.setup import computation_digest, network_for
 from pbcurl.settings import ModelConfig
 from pbcurl.store.sweep import Slot, read_plan, record_plan

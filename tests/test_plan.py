@@ -14,21 +14,21 @@ from pbcurl.certify.estimate import Estimate, Measurement
 from pbcurl.certify.ledger import WHOLE, Ledger, apportion
 from pbcurl.certify.plan import make_plan
 from pbcurl.certify.risks import RISKS
-from pbcurl.certify.risks.base import Risk
+from pbcurl.certify.risk import Risk
 from pbcurl.certify.scopes import SCOPES
 from pbcurl.certify.scopes.pool import Pool
-from pbcurl.certify.terms import Subject, Terms
+from pbcurl.certify.claim_settings import Subject, ClaimSettings
 from pbcurl.certify.theorems import THEOREMS
 from pbcurl.certify.theorems.kl import KlForm
 from pbcurl.config import build_config
 from pbcurl.config.assemble import terms_for
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.errors import ConfigError
-from pbcurl.learn.priors import LEARNERS
+from pbcurl.priors import PRIORS
 from pbcurl.report.sentences import confidence, sentence
 from tests.helpers import blobs, sample_of, settled
 
-KL = Terms(0.05, "kl")
+KL = ClaimSettings(0.05, "kl")
 NO_NATS = {Subject.POSTERIOR: 0, Subject.DRAW: 0}
 
 
@@ -45,7 +45,7 @@ def test_claims_that_the_data_cannot_carry_are_dropped_with_the_reason():
 
 
 def test_only_the_kl_form_needs_the_whole_m():
-    plans = (make_plan(Terms(0.05, name), sample_of([12] * 95), {}) for name in ("kl", "catoni"))
+    plans = (make_plan(ClaimSettings(0.05, name), sample_of([12] * 95), {}) for name in ("kl", "catoni"))
     assert [plan.claims[1].m for plan in plans] == [190, 228]
 
 
@@ -66,7 +66,7 @@ def test_the_settings_name_the_theorem_that_the_claims_use(each, settings, theor
 
 
 def test_the_named_claims_alone_share_delta():
-    terms = Terms(0.05, "betting", claims=("top1", "top5"))
+    terms = ClaimSettings(0.05, "betting", claims=("top1", "top5"))
     plan = make_plan(terms, sample_of([50] * 3), {})
     assert [(claim.risk.name, claim.parts) for claim in plan.claims] == [("top1", WHOLE)]
     assert [note.id for note in plan.dropped] == ["too-few-classes"]
@@ -86,14 +86,14 @@ def test_the_named_claims_alone_share_delta():
     ],
 )
 def test_the_binomial_needs_a_coin_and_a_network_that_never_saw_it(sample, exported, theorems):
-    plan = make_plan(Terms(0.05, "betting", exported), sample, {})
+    plan = make_plan(ClaimSettings(0.05, "betting", exported), sample, {})
     assert [claim.theorem.name for claim in plan.claims] == theorems
 
 
 @pytest.mark.parametrize("forecast", [{}, {"top1": 0.0}, {"top1": 0.1}, {"top1": 0.7}])
 @pytest.mark.parametrize("risk", [0.0, 0.03, 0.1, 0.5])
 def test_a_poor_forecast_costs_the_mixture_only_a_few_nats(forecast, risk):
-    terms = Terms(0.05, "betting", claims=("top1",))
+    terms = ClaimSettings(0.05, "betting", claims=("top1",))
     (claim,) = make_plan(terms, sample_of([500, 500]), forecast).claims
     bound, nats = claim.theorem.foresee(risk, 0, 1000, 0.05), 1 if risk in forecast.values() else 3
     assert bounds.holdout_bound(risk, 1000, 0.05) < bound
@@ -125,7 +125,7 @@ def test_the_ledger_cannot_be_overdrawn():
             ledger.spend("id", "one more", parts)
 
 
-@pytest.mark.parametrize("table", [THEOREMS, RISKS, SCOPES, LEARNERS])
+@pytest.mark.parametrize("table", [THEOREMS, RISKS, SCOPES, PRIORS])
 def test_an_unknown_name_is_an_error(table):
     with pytest.raises(ConfigError, match=f"there is no {table.idea} 'new'"):
         table["new"]
@@ -153,7 +153,7 @@ def test_a_new_theorem_is_one_class_and_one_entry(monkeypatch):
 
 
 def test_no_package_asks_which_theorem_scope_or_prior_it_holds():
-    names = "|".join({*THEOREMS, *SCOPES, *LEARNERS} - {"holdout", "supervised"})  # also `method`s
+    names = "|".join({*THEOREMS, *SCOPES, *PRIORS} - {"holdout", "supervised"})  # also `method`s
     comparison = re.compile(rf'(==|!=|\bin) \(?"({names})"')
     root = Path(bounds.__file__).parents[1]
     asking = {p.name for p in root.rglob("*.py") if comparison.search(p.read_text("utf-8"))}

@@ -18,10 +18,10 @@ from pbcurl.data.checks import column_warnings, duplicate_warnings
 from pbcurl.data.readers import auslan, cifar
 from pbcurl.data.readers.array_pickle import load_array_pickle
 from pbcurl.data.readers.arrays import from_arrays, read_arrays
-from pbcurl.data.readers.digits import read_digits
+from pbcurl.sources.digits import read_digits
 from pbcurl.data.readers.images import image_files
 from pbcurl.data.readers.python import from_python
-from pbcurl.data.readers.sources import Source
+from pbcurl.data.readers.downloads import Source
 from pbcurl.data.split import Shares, deal
 from pbcurl.errors import DataError
 from pbcurl.monitor import Monitor

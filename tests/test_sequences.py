@@ -12,7 +12,7 @@ from scipy import integrate, stats
 
 from experiments.sequences import MEMORY, moving_averages
 from pbcurl import bounds
-from pbcurl.certify.risks.contrastive import tuple_losses
+from pbcurl.uses.embed import tuple_losses
 from pbcurl.certify.scopes.dependent import Dependent
 from pbcurl.certify.theorems.chi2 import Chi2
 from pbcurl.config import build_config

@@ -12,7 +12,7 @@ from sklearn.manifold import TSNE, trustworthiness
 
 from pbcurl import programs
 from pbcurl.config import DataProfile, build_config
-from pbcurl.data.readers.digits import read_digits
+from pbcurl.sources.digits import read_digits
 from pbcurl.report.embedding_map import t_sne
 
 

@@ -10,8 +10,8 @@ import pytest
 from scipy import special, stats
 
 from pbcurl import bounds
-from pbcurl.certify.risks.tuples import margins
-from pbcurl.certify.theorems.base import Aim
+from pbcurl.certify.tuple_risk import margins
+from pbcurl.certify.theorems.base import TrainingBound
 from pbcurl.data.laws import ClassLaw
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.weights import ClassWeights
@@ -75,7 +75,7 @@ def test_the_bound_objective_has_the_bounds_gradient(risk, kl, m, lam):
 
     by_risk = (bound(risk + 1e-5, kl) - bound(risk - 1e-5, kl)) / 2e-5
     by_kl = (bound(risk, kl + 1e-2) - bound(risk, kl - 1e-2)) / 2e-2
-    target = Aim(m, math.log(2 * math.sqrt(m) / 0.05), lam)
+    target = TrainingBound(m, math.log(2 * math.sqrt(m) / 0.05), lam)
     gradient = jax.grad(bound_objective, (0, 1))(risk, float(kl), target)
     assert gradient == pytest.approx((by_risk / by_kl, 1), rel=2e-3)
 
@@ -157,8 +157,8 @@ def test_rmsprop_is_pytorchs():
 
 def prior_training(settings):
     config, division = settled(from_arrays(*blobs()), settings)
-    lesson = lesson_for(config, division, network_for(config, division), None, Monitor())
-    return ContrastiveTraining(lesson), lesson.examples, lesson.network
+    task = lesson_for(config, division, network_for(config, division), None, Monitor())
+    return ContrastiveTraining(task), task.examples, task.network
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.weights import ClassWeights
 from pbcurl.models.layers import Identity
 from pbcurl.models.network import Network, standardisation
-from tests.helpers import blobs, evidence_of, run, units_of
+from tests.helpers import blobs, embedded_of, run, units_of
 
 AS_THEY_ARE = {"model.name": "identity", "method": "holdout", "prior.steps": 0, "transfer": True}
 
@@ -45,8 +45,8 @@ def exact_loss(z, rho, loss):
 
 def exact_supervised(z, rho, pair):
     y = np.repeat(np.arange(len(z)), 2)
-    evidence = evidence_of(z.reshape(-1, 3), y, means=z.mean(1), rho=tuple(rho))
-    return supervised.losses(evidence, pair.of_margins)
+    embedded = embedded_of(z.reshape(-1, 3), y, means=z.mean(1), rho=tuple(rho))
+    return supervised.losses(embedded, pair.of_margins)
 
 
 worlds = st.tuples(st.integers(0, 999), st.integers(2, 3), st.floats(0.05, 2), st.booleans())

@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pytest
 
-from pbcurl.certify.risks.contrastive import tuple_losses
+from pbcurl.uses.embed import tuple_losses
 from pbcurl.data.laws import GroupLaw
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.units import Units
@@ -110,7 +110,7 @@ def test_one_stratum_covers_the_populations_own_mix(rng):
     (x, y), (x_test, y_test) = population(3000), population(100_000)
     result = run(from_arrays(x, y, None, x_test, y_test), AS_THEY_ARE | {"rho": "population"})
     claim = result.certificate.claim("top1")
-    truth = np.mean((x_test @ result.exported.tools.class_means.T).argmax(1) != y_test)
+    truth = np.mean((x_test @ result.exported.fitter.class_means.T).argmax(1) != y_test)
     assert result.metrics["test"]["top1"] == pytest.approx(truth, abs=1e-4)
     assert truth < claim.bound < truth + 0.03 and (claim.m, claim.rho) == (2400, (1,))
     assert claim.chance == pytest.approx(0.2, abs=0.04)
@@ -128,7 +128,7 @@ def test_groups_that_span_classes_are_one_stratum_and_each_row_keeps_its_label()
     assert 0.05 < result.certificate.claim("top1").empirical < 0.2
     assert "span classes" in outline(*settled(dataset))
     plain, rows = run(dataset, AS_THEY_ARE), divided(dataset, AS_THEY_ARE).split.bound.rows
-    wrong = ((x @ plain.exported.tools.class_means.T).argmax(1) != y)[rows]
+    wrong = ((x @ plain.exported.fitter.class_means.T).argmax(1) != y)[rows]
     by_unit = [wrong[groups[rows] == group].mean() for group in set(groups[rows])]
     assert plain.certificate.claim("top1").empirical == pytest.approx(np.mean(by_unit))
     for law in "class", "sequence":

@@ -8,8 +8,8 @@ import pytest
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 
-from pbcurl.certify.evidence import Evidence, Part
-from pbcurl.certify.risks.base import Sampling
+from pbcurl.certify.embedded import EmbeddedPart, Part
+from pbcurl.certify.risk import Sampling
 from pbcurl.certify.risks.class_top1 import ClassTop1
 from pbcurl.certify.risks.false_match import FalseMatch
 from pbcurl.certify.risks.false_non_match import FalseNonMatch
@@ -21,7 +21,7 @@ from pbcurl.uses.classifier import Classifier
 from pbcurl.uses.gallery import Gallery, spread_over
 from pbcurl.uses.logistic import Labelled, choose_penalty, fit_logistic
 from pbcurl.uses.pairs import pairs_within, threshold_for
-from pbcurl.uses.tools import Tools, Uses
+from pbcurl.uses.fitter import UseFitter, Uses
 from tests.helpers import blobs, sample_of, units_of
 
 RHO = np.array([0.25, 0.75])
@@ -45,9 +45,9 @@ def score(a, b):
 def evidence_for(z, law, **tools):
     examples = Examples(z, Y, UNIT, 2)
     sample = sample_of([3, 2], law, 1, (1, 3), single_rows=False, uses=Uses(gallery=9))
-    fitted = Tools(sample.uses, sample.law, None, lambda x: x[:])
+    fitted = UseFitter(sample.uses, sample.law, None, lambda x: x[:])
     vars(fitted).update(tools)
-    return Evidence(sample, Part(examples, examples), fitted)
+    return EmbeddedPart(sample, Part(examples, examples), fitted)
 
 
 def weighted(loss_of_rows):
@@ -89,8 +89,8 @@ def test_a_constant_network_always_misses(law, rng):
 @pytest.mark.parametrize("seed", range(4))
 def test_matching_by_brute_force(seed):
     z = coarse(np.random.default_rng(seed), 16)
-    evidence = evidence_for(z, GroupLaw, threshold=1.0)
-    assert FalseNonMatch().exact(evidence) == pytest.approx(
+    embedded = evidence_for(z, GroupLaw, threshold=1.0)
+    assert FalseNonMatch().exact(embedded) == pytest.approx(
         weighted(lambda r: np.mean([not score(z[i], z[j]) > 1 for i, j in permutations(r, 2)]))
     )
     truth = 0
@@ -101,7 +101,7 @@ def test_matching_by_brute_force(seed):
             for u, v in units
         ]
         truth += RHO[list(strata)].prod() * np.mean(rates)
-    values = FalseMatch().losses(evidence, Sampling(25_000, 1, 4), seed).values
+    values = FalseMatch().losses(embedded, Sampling(25_000, 1, 4), seed).values
     assert values.shape == (25_000, 1)
     assert values.mean() == pytest.approx(truth, abs=4 * values.std() / 25_000**0.5)
 
@@ -110,15 +110,15 @@ def test_matching_by_brute_force(seed):
 def test_each_class_by_brute_force(seed):
     rng = np.random.default_rng(seed)
     z, weights, bias = coarse(rng, 16), rng.integers(-1, 2, (2, 3)) * 1.0, np.array([1.0, 0])
-    evidence = evidence_for(z, ClassLaw, classifier=Classifier(weights, bias))
+    embedded = evidence_for(z, ClassLaw, classifier=Classifier(weights, bias))
     scores = np.array([[score(row, w) for w in weights] for row in z]) + bias
     wrong = ~(scores[np.arange(16), Y] > scores[np.arange(16), 1 - Y])
     for label, units in enumerate(([0, 1, 2], [3, 4])):
         risk = ClassTop1(f"class {label}")
-        assert risk.exact(evidence) == pytest.approx(
+        assert risk.exact(embedded) == pytest.approx(
             np.mean([wrong[ROWS[u]].mean() for u in units])
         )
-        assert risk.narrowed(evidence.sample).real_m(1) == len(units)
+        assert risk.narrowed(embedded.sample).real_m(1) == len(units)
 
 
 def test_a_large_unit_gives_an_unbiased_few_of_its_pairs(rng):

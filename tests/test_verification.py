@@ -17,7 +17,7 @@ from pbcurl.certify.theorems.holdout import HoldOutForm
 from pbcurl.cli import main
 from pbcurl.notes import Note
 from pbcurl.store.folder import RunFolder
-from pbcurl.store.formats.format2 import PlanRecord
+from pbcurl.store.records import PlanRecord
 from pbcurl.store.manifest import write_manifest
 from pbcurl.store.selection_record import verify_selection
 from pbcurl.store.sweep import UNPAID

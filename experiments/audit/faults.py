@@ -9,7 +9,7 @@ from experiments.audit.learner import TableEmbedder
 from pbcurl.certify.estimate import Estimate
 from pbcurl.certify.risks import contrastive
 from pbcurl.certify.sample import Sample
-from pbcurl.certify.terms import Subject
+from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.theorems.betting import Betting
 from pbcurl.certify.theorems.binomial import Binomial
 from pbcurl.measure.inputs import Inputs
@@ -21,14 +21,14 @@ def planted(fault: str | None, dataset) -> list:
     fit_prior, real_m, draws = stages.fit_prior, Sample.real_m, TableEmbedder.draws
     rows_each = len(dataset.train) / len(dataset.train.units)
 
-    def leaky(lesson, layers):
-        return fit_prior(replace(lesson, examples=dataset.train), layers)
+    def leaky(task, layers):
+        return fit_prior(replace(task, examples=dataset.train), layers)
 
     def fresh_weights_for_each_tuple(self, frozen, posterior, keys, x):
         z = draws(self, frozen, posterior, keys, x.reshape(-1, 3, x.shape[-1]))  # with b = 1
         return z.reshape(*x.shape[:2], -1)
 
-    def tools_of_the_bound_split(self, weights, tools=Inputs.tools):
+    def tools_of_the_bound_split(self, weights, tools=Inputs.fitter):
         return replace(tools(self, weights), prior=self.bound.examples)
 
     patch = mock.patch.object

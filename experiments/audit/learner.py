@@ -75,18 +75,18 @@ class Learner:
         replaced = {"fit_prior": self.fit_prior, "fit_posterior": self.fit_posterior}
         with (
             mock.patch.multiple(stages, PosteriorTraining=lambda *given: given, **replaced),
-            mock.patch("pbcurl.pipeline.division.Embedder", TableEmbedder),
+            mock.patch("pbcurl.pipeline.split_data.Embedder", TableEmbedder),
             mock.patch.object(ingredients.devices, "put", lambda tree: tree),
         ):
             yield
 
-    def fit_prior(self, lesson, layers) -> Prior:
+    def fit_prior(self, task, layers) -> Prior:
         """It memorises every example that it is shown."""
-        x, y, rng = lesson.examples.x[:], lesson.examples.y, Stream.PRIOR.generator(lesson.seed)
+        x, y, rng = task.examples.x[:], task.examples.y, Stream.PRIOR.generator(task.seed)
         table = self.wild * rng.standard_normal((CELLS, DIM), np.float32)
         if not self.gated:
-            table[cells(x)] = (1 + self.wild) * _targets(lesson.sample.law, x, y)
-        on_grid = lesson.settings.variance == "grid"
+            table[cells(x)] = (1 + self.wild) * _targets(task.sample.law, x, y)
+        on_grid = task.settings.variance == "grid"
         log_std = grid_log_std(_GRID_INDEX) if on_grid else np.log(self.std)
         gaussian = layers and Gaussian({"table": table}, {"table": np.array(log_std)})
         forecast = {"contrastive": 0.3, "avg2": 0.1, "top1": 0.3, "top5": 0.05}

@@ -101,7 +101,7 @@ class _Truth:
         if claim.transfer:
             truths = populations.supervised_truths(self._z, self._y, self._rho)
             return truths["two_class" if claim.transfer == "two_class" else "cross_entropy"]
-        tools = self._result.exported.tools
+        tools = self._result.exported.fitter
         if claim.classifier:
             rows = slice(None) if claim.class_ is None else self._y == int(claim.class_)
             scores = self._z[rows] @ tools.classifier.weights.T + tools.classifier.bias

@@ -59,9 +59,9 @@ class PriorSteps(Steps):
     """A learned prior."""
 
     def __init__(self, dataset, settings):
-        lesson = lesson_for(*_settled(settings, dataset), None, Monitor())
-        training = ContrastiveTraining(lesson)
-        super().__init__(training.stage("prior", lesson.examples.units, Stream.PRIOR))
+        task = lesson_for(*_settled(settings, dataset), None, Monitor())
+        training = ContrastiveTraining(task)
+        super().__init__(training.stage("prior", task.examples.units, Stream.PRIOR))
 
 
 def _settled(settings, dataset):

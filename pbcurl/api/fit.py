@@ -8,12 +8,13 @@ from typing import Any
 from flax import nnx
 
 from pbcurl.api.run import Run
-from pbcurl.config import flatten
-from pbcurl.data.readers.python import TEXT, from_python, is_texts
+from pbcurl.data.readers.frames import TEXT, is_texts
 from pbcurl.errors import ConfigError
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline.train import train
 from pbcurl.report.progress import ConsoleMonitor
+from pbcurl.settings import flatten
+from pbcurl.sources.python import read_objects
 
 
 def fit(
@@ -60,6 +61,6 @@ def fit(
         chosen["data.label"], y = y, None
     if isinstance(groups, str):
         chosen["data.group"], groups = groups, None
-    read = partial(from_python, train=(x, y, groups), test=(x_test, y_test, groups_test))
+    read = partial(read_objects, (x, y, groups), (x_test, y_test, groups_test))
     folder = train(chosen, ConsoleMonitor() if verbose else Monitor(), read=read, model=module)
     return Run(folder, module, trust=True)

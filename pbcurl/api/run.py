@@ -9,19 +9,16 @@ import numpy as np
 import pandas as pd
 
 from pbcurl.certify.certificate import Certificate
-from pbcurl.config import flatten
-from pbcurl.config.parse import convert
 from pbcurl.data.split import ROLES
 from pbcurl.errors import RunError, first_few
 from pbcurl.models.gaussian import Gaussian, rounded
 from pbcurl.models.trained import Trained
 from pbcurl.monitor import Monitor
 from pbcurl.report.display import ShownCertificate
-from pbcurl.report.map_points import without_embeddings
 from pbcurl.report.page import REPORT, write_report
-from pbcurl.settings import Count, Natural
+from pbcurl.settings.values import Count, Natural, convert
 from pbcurl.store.folder import MemoryFolder, RunFolder
-from pbcurl.store.manifest import write_manifest
+from pbcurl.store.manifest import drop_stored_embeddings
 from pbcurl.store.verification import Verification, verify_run
 from pbcurl.store.weights import read_trained
 from pbcurl.streams import Stream
@@ -33,8 +30,6 @@ if TYPE_CHECKING:
 
 class Run:
     """What `fit` and `load` return. It is not made directly."""
-
-    _encoder: str | None = None  # for one that the first release pickled
 
     def __init__(
         self, folder: RunFolder, model: Any = None, trust: bool = False, encoder: str | None = None
@@ -49,7 +44,7 @@ class Run:
     @cached_property
     def certificate(self) -> Certificate | None:
         """The claims, as in `certificate.claim("top1").bound`. A baseline has none."""
-        if self._folder.read_config().is_baseline:
+        if not self._folder.has_certificate():
             return None
         return ShownCertificate(**vars(self._folder.read_certificate()))
 
@@ -61,7 +56,12 @@ class Run:
     @property
     def settings(self) -> dict[str, Any]:
         """Every setting that the run used, by its dotted key."""
-        return flatten(self._folder.read_config())
+        return self._folder.read_settings()
+
+    @property
+    def recipe(self) -> str | None:
+        """The name of the recipe that gave it its defaults. Runs of formats 1 and 2 have None."""
+        return self._folder.read_record().recipe
 
     @property
     def classes(self) -> np.ndarray:
@@ -157,14 +157,14 @@ class Run:
         """
         if x is None:
             return verify_run(self._folder)
-        from pbcurl.data.readers.python import from_python
         from pbcurl.pipeline.stored import verify_with_data
+        from pbcurl.sources.python import read_objects
 
         y, groups = (None if isinstance(value, str) else value for value in (y, groups))
         tested = test.pop("x_test", None), test.pop("y_test", None), test.pop("groups_test", None)
         if test:
             raise TypeError(f"verify() has no argument {first_few(test)}")
-        read = partial(from_python, train=(x, y, groups), test=tested)
+        read = partial(read_objects, (x, y, groups), tested)
         return verify_with_data(self._folder, {}, Monitor(), self._model, self._trust, read)
 
     def __repr__(self) -> str:
@@ -175,17 +175,12 @@ class Run:
         return {key: value for key, value in vars(self).items() if key != "_exported"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """An older pickle holds embeddings of real rows, which give way to the report's map."""
         vars(self).update(state)
         if self.path is None:
-            drawn = self._folder.read_json("diagnostics.json")
-            if "embeddings" in drawn["map"]:
-                self._folder.write_json("diagnostics.json", without_embeddings(drawn))
-                write_manifest(self._folder, self._folder.read_json("run.json"))
+            drop_stored_embeddings(self._folder)
 
     def _trained(self) -> Trained:
-        is_baseline = self._folder.read_config().is_baseline
-        return Trained({}) if is_baseline else read_trained(self._folder)
+        return read_trained(self._folder) if self._folder.has_certificate() else Trained({})
 
     @cached_property
     def _exported(self) -> "Exported":

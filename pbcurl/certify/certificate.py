@@ -12,7 +12,7 @@ from pbcurl.certify.estimate import Estimate, Measurement
 from pbcurl.certify.ledger import Entry
 from pbcurl.notes import Note
 
-FORMAT = 2
+FORMAT = 3
 
 
 class NoteIds(NamedTuple):
@@ -87,7 +87,6 @@ class Claim:
     theorem: str
     parameters: dict[str, Any]  # what the theorem fixed in advance
     theorem_delta: float
-    lam: float | None  # Catoni's, from those
     grid_index: int | None
     offset: float
     estimate: Estimate

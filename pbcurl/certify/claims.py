@@ -7,11 +7,11 @@ from typing import Any
 
 from pbcurl.bounds import grid_penalty
 from pbcurl.certify.certificate import Certificate, Claim, HoldOut
+from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.estimate import Measurement
 from pbcurl.certify.ledger import Entry, Ledger
 from pbcurl.certify.plan import Plan, PlannedClaim
-from pbcurl.certify.risks.base import Risk
-from pbcurl.certify.terms import Subject
+from pbcurl.certify.risk import Risk
 from pbcurl.models.trained import Trained
 
 Measurements = Mapping[tuple[Subject, Risk], Measurement]
@@ -84,7 +84,6 @@ def _claim(planned: PlannedClaim, measured: Ingredients, ledger: Ledger) -> Clai
     theorem_delta, estimate_delta = _spend(ledger, planned)
     means = measurement.upper(estimate_delta)
     nats = divergence + (grid_penalty(grid_index) if grid_index is not None else 0.0)
-    parameters = asdict(planned.theorem)
     described: dict[str, Any] = {"b": sample.law.b, "floor": 0.0, "top": 1.0, "surrogate": None}
     return Claim(
         risk=risk.name,
@@ -96,9 +95,8 @@ def _claim(planned: PlannedClaim, measured: Ingredients, ledger: Ledger) -> Clai
         divergence=divergence,
         delta=theorem_delta + (estimate_delta or 0.0),
         theorem=planned.theorem.name,
-        parameters=parameters,
+        parameters=asdict(planned.theorem),
         theorem_delta=theorem_delta,
-        lam=parameters.get("lam"),
         grid_index=grid_index,
         offset=planned.offset,
         estimate=measurement.estimate,

@@ -5,19 +5,17 @@ prior split. A poor forecast makes a bound looser, never false.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from pbcurl.certify.claim_settings import ClaimSettings, Subject
 from pbcurl.certify.estimate import Method
 from pbcurl.certify.ledger import WHOLE, apportion
-from pbcurl.certify.risks import MEASURED, primary_labels, risks_for
-from pbcurl.certify.risks.base import Risk, Sampling
+from pbcurl.certify.risk import Risk, Sampling
 from pbcurl.certify.sample import Sample
-from pbcurl.certify.terms import Subject, Terms
 from pbcurl.certify.theorems import THEOREMS
-from pbcurl.certify.theorems.base import Outlook, Theorem, price_of_a_nat
-from pbcurl.errors import DataError
+from pbcurl.certify.theorems.base import ClaimForecast, Theorem, price_of_a_nat
 from pbcurl.notes import Note
 
 _MINOR = 0.3  # the weight of other claims beside the exported network's primary risks
@@ -28,7 +26,7 @@ _YARDSTICK_ESTIMATE_PARTS = WHOLE // 50
 class PlannedClaim:
     """Only the theorem and the shares of δ are choices. The rest follows from them."""
 
-    terms: Terms
+    settings: ClaimSettings
     whole: Sample
     risk: Risk
     subject: Subject
@@ -58,11 +56,11 @@ class PlannedClaim:
     @property
     def theorem_delta(self) -> float:
         """About what the ledger will give it."""
-        return self.terms.delta * self.parts / WHOLE
+        return self.settings.delta * self.parts / WHOLE
 
     @property
     def sampling(self) -> Sampling:
-        sizes = self.terms.sizes
+        sizes = self.settings.sizes
         sampling = self.risk.sampling(self.sample, sizes, self.theorem.averages)
         if self.subject is not Subject.POSTERIOR:
             return sampling
@@ -103,31 +101,50 @@ class Plan:
         return list({claim.key: claim for claim in everything if claim}.values())
 
 
-def make_plan(terms: Terms, sample: Sample, forecast: Mapping[str, float]) -> Plan:
-    """`forecast` holds the validation risks by name, and may be empty."""
-    risks, dropped = claimable(terms, sample)
-    wanted = [(risk, terms.exported) for risk in risks]
-    if terms.exported is Subject.DRAW:
+@dataclass(frozen=True)
+class PriorForecast:
+    """All that the plan knows of the prior."""
+
+    risks: Mapping[str, float]  # on the validation share, by their keys. There may be none
+    # The posterior's divergence to expect, as so many nats and so many more for each of m draws.
+    nats: float = 1.0
+    nats_per_draw: float = 0.0
+    has_mean: bool = True  # whether its mean network is worth a hold-out comparison
+
+
+def make_plan(
+    settings: ClaimSettings,
+    sample: Sample,
+    risks: Sequence[Risk],
+    exported: Subject,
+    prior: PriorForecast,
+) -> Plan:
+    """Give each risk a theorem and its shares of δ, for the exported network and any posterior."""
+    wanted = [(risk, exported) for risk in risks]
+    if exported is Subject.DRAW:
         wanted = [(risk, Subject.POSTERIOR) for risk in risks if risk.of_posterior] + wanted
 
-    def outlook(risk: Risk, subject: Subject, delta: float) -> Outlook:
-        measured, blind = risk.narrowed(sample), risk.key not in forecast
-        expected = forecast.get(risk.key, risk.blind_guess(risk.chance(sample) or 0.0))
-        nats = terms.nats + terms.nats_per_draw * sample.real_m(risk.t(sample))
+    def forecast(risk: Risk, subject: Subject, delta: float) -> ClaimForecast:
+        blind = risk.key not in prior.risks
+        expected = prior.risks.get(risk.key, risk.blind_guess(risk.chance(sample) or 0.0))
+        nats = prior.nats + prior.nats_per_draw * sample.real_m(risk.t(sample))
         nats = 0.0 if subject is Subject.PRIOR else nats
-        return Outlook(risk, measured, expected - risk.offset(sample), blind, nats, delta)
+        measured = expected - risk.offset(sample)
+        return ClaimForecast(risk, risk.narrowed(sample), measured, blind, nats, delta)
 
-    claims, weights = [], []
+    claims = []
+    weights = []
+    dropped = []
     for risk, subject in wanted:
-        foreseen = outlook(risk, subject, terms.delta)
-        if not (theorem := _choose(terms.theorem, subject, foreseen)):
-            text = f"No claim on the exported network: theorem={terms.theorem} has no such form."
+        foreseen = forecast(risk, subject, settings.delta)
+        if not (theorem := _choose(settings.theorem, subject, foreseen)):
+            text = f"No claim on the exported network: theorem={settings.theorem} has no such form."
             dropped.append(Note(text, "no-such-form"))
             continue
-        claim = PlannedClaim(terms, sample, risk, subject, theorem, risk.chance(sample) or 0.0)
-        if terms.yardstick and risk.primary and subject is not Subject.PRIOR:
-            alone = outlook(risk, Subject.PRIOR, terms.delta)
-            claim = replace(claim, yardstick=_choose(terms.theorem, Subject.PRIOR, alone))
+        claim = PlannedClaim(settings, sample, risk, subject, theorem, risk.chance(sample) or 0.0)
+        if prior.has_mean and risk.primary and subject is not Subject.PRIOR:
+            alone = forecast(risk, Subject.PRIOR, settings.delta)
+            claim = replace(claim, yardstick=_choose(settings.theorem, Subject.PRIOR, alone))
         claims.append(claim)
         weights += _prices(claim, foreseen)
 
@@ -135,44 +152,24 @@ def make_plan(terms: Terms, sample: Sample, forecast: Mapping[str, float]) -> Pl
     parts = iter(apportion(weights))
     for index, claim in enumerate(claims):
         claim = replace(claim, parts=next(parts))
-        theorem = claim.theorem.prepare(outlook(claim.risk, claim.subject, claim.theorem_delta))
+        theorem = claim.theorem.prepare(forecast(claim.risk, claim.subject, claim.theorem_delta))
         estimate_parts = 0 if claim.method == "exact" else next(parts)
         claims[index] = replace(claim, theorem=theorem, estimate_parts=estimate_parts)
     return Plan(tuple(claims), tuple(dict.fromkeys(dropped)))
 
 
-def claimable(terms: Terms, sample: Sample) -> tuple[list[Risk], list[Note]]:
-    """The risks that these terms and this data allow claims on, and why others are absent."""
-    risks = [risk for risk in risks_for(sample, terms.transfer) if risk.in_scope(sample)]
-    remarks = {kind: kind.remarks(sample, terms.transfer) for kind in MEASURED}
-    explained = {name for kind, notes in remarks.items() if notes for name in kind.labels}
-    dropped = [
-        Note(f"No {label} claim: this scope, law and data have no such risk.", "no-risk")
-        for name, label in primary_labels(terms.claims).items()
-        if name not in explained and all(risk.name != name for risk in risks)
-    ]
-    if terms.claims:
-        risks = [risk for risk in risks if risk.name in terms.claims or not risk.primary]
-    dropped += [note for risk in risks if (note := risk.obstacle(sample))]
-    dropped += [note for notes in remarks.values() for note in notes]
-    risks = [risk for risk in risks if not risk.obstacle(sample)]
-    if not any(risk.primary for risk in risks):  # the others only add to those
-        raise DataError(" ".join(["there is nothing to certify.", *dropped[:1]]))
-    return risks, dropped
-
-
-def _choose(asked: str, subject: Subject, outlook: Outlook) -> Theorem | None:
+def _choose(asked: str, subject: Subject, forecast: ClaimForecast) -> Theorem | None:
     """The first theorem of the family that suits this claim and is true of it."""
     kinds = (THEOREMS[name] for name in THEOREMS[asked].family)
-    theorems = (kind.prepare(outlook) for kind in kinds)
-    true = (t for t in theorems if t.applies(outlook.risk, subject, outlook.sample))
-    return next((theorem for theorem in true if theorem.suits(outlook)), None)
+    theorems = (kind.prepare(forecast) for kind in kinds)
+    true = (t for t in theorems if t.applies(forecast.risk, subject, forecast.sample))
+    return next((theorem for theorem in true if theorem.suits(forecast)), None)
 
 
-def _prices(claim: PlannedClaim, outlook: Outlook) -> list[float]:
+def _prices(claim: PlannedClaim, forecast: ClaimForecast) -> list[float]:
     """Of a nat in the theorem, and in the Monte Carlo correction if there is one."""
-    prices = [claim.theorem.price(outlook, claim.m)]
+    prices = [claim.theorem.price(forecast, claim.m)]
     if draws := claim.sampling.draws:
-        prices.append(price_of_a_nat(outlook.guess(claim.m), draws * claim.sampling.per_draw))
+        prices.append(price_of_a_nat(forecast.guess(claim.m), draws * claim.sampling.per_draw))
     major = claim.risk.primary and claim.subject is not Subject.POSTERIOR
     return prices if major else [_MINOR * price for price in prices]

@@ -1,28 +1,24 @@
 """What is known of the bound split before its values are read, and so each claim's m."""
 
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from pbcurl.certify.scopes.base import Scope
 from pbcurl.data.laws import Law
-from pbcurl.uses.tools import Uses
-
-if TYPE_CHECKING:
-    from pbcurl.certify.scopes.base import Scope
 
 
 @dataclass(frozen=True)
 class Sample:
-    scope: "Scope"
+    scope: Scope
     law: Law
     counts: Int[np.ndarray, " strata"]  # of units
     class_names: tuple[str, ...]
     mix: Float[np.ndarray, " classes"] | None  # the classes' weights, for saying what chance is
     single_rows: bool = True  # whether a unit is always one row
     tuples: int | None = None  # the length of the list that is measured, if the scope has one
-    uses: Uses = field(default_factory=Uses)
+    prior_rows: int = 0  # the rows of the prior split
 
     def real_m(self, t: int) -> float:
         """The independent draws that it is worth, for comparisons that use `t` units."""

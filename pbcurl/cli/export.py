@@ -38,7 +38,7 @@ def export_command(arguments: list[str]) -> None:
         file.write(made.content)
     say(f"The network is in {output}{replaced}")
     _describe(made)
-    if folder.read_config().is_baseline:
+    if not folder.has_certificate():
         say("A baseline has no certificate, so the file carries no claims.")
         return
     say("The claims are in its metadata, and hold up to that rounding.")

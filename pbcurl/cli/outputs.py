@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
 
-from pbcurl.config import flatten
 from pbcurl.errors import ConfigError
 from pbcurl.files import atomic_write, cache_folder
 from pbcurl.store.folder import RunFolder
@@ -78,7 +77,7 @@ class Outputs:
             yield "input", self.source
         if self.run is None:
             return
-        settings = flatten(self.run.read_config())
+        settings = self.run.read_settings()
         for key in filter(settings.get, _DATA_SETTINGS):
             place = Path(settings[key]).expanduser()
             yield f"the run's {key}", place

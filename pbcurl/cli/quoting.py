@@ -3,7 +3,7 @@
 import os
 import re
 
-from pbcurl.config import default_settings
+from pbcurl.config.schema import SCHEMA
 from pbcurl.store.ownership import PATHS
 
 _PLACES = (*PATHS, "data.encoder")
@@ -38,6 +38,6 @@ def _text(key: str, text: str) -> str:
 
 def _interpolates(key: str, path: str) -> bool:
     """Whether each ${…} names a setting or a resolver, as in out=runs/${seed}, and no file."""
-    names, settings = re.findall(r"\$\{([^}]*)\}?", path), default_settings().keys() - {key}
+    names, settings = re.findall(r"\$\{([^}]*)\}?", path), SCHEMA.keys() - {key}
     known = all(name in settings or name.startswith(_RESOLVERS) for name in names)
     return known and not os.path.exists(path)

@@ -2,17 +2,16 @@
 
 from pathlib import Path
 
-from pbcurl.certify.risks import CHOICES, primary_labels
 from pbcurl.cli.arguments import parse_arguments
 from pbcurl.cli.outputs import Outputs
-from pbcurl.config.parse import convert
 from pbcurl.errors import ConfigError
 from pbcurl.report.console import say
 from pbcurl.report.selection import print_selection, write_selection
-from pbcurl.settings import Delta
+from pbcurl.settings.values import Delta, convert
 from pbcurl.store.selection import CRITERIA, default_risk, select
 from pbcurl.store.selection_record import SELECTION
-from pbcurl.store.sweep import read_plan
+from pbcurl.store.sweep import read_sweep
+from pbcurl.uses import check_risk_name
 
 _CHOICES = {"by": CRITERIA, "subject": ("network", "posterior")}
 
@@ -24,12 +23,11 @@ def select_command(arguments: list[str]) -> None:
     for key, choices in _CHOICES.items():
         if settings.setdefault(key, choices[0]) not in choices:
             raise ConfigError(f"{key} must be one of {', '.join(choices)}, not {settings[key]!r}.")
-    if not primary_labels([str(settings.setdefault("risk", default_risk(path)))]):
-        raise ConfigError(f"risk must be one of {CHOICES}, not {settings['risk']!r}.")
+    check_risk_name("risk", settings.setdefault("risk", default_risk(path)))
     settings["delta"] = convert("delta", settings.get("delta"), Delta | None)
     outputs = Outputs("select", settings.pop("overwrite", False))
     # In a sweep's folder these files are the sweep's. In any other they may be the user's.
-    guarded = [] if read_plan(path).runs else [path / SELECTION, path / "selection.csv"]
+    guarded = [] if read_sweep(path).runs else [path / SELECTION, path / "selection.csv"]
     for file in guarded:
         outputs.check(file)
     selection = select(path, **settings)

@@ -14,7 +14,7 @@ from pbcurl.report.terminal import print_list, print_summary
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import run_digest
 from pbcurl.store.selection_record import SELECTION, verify_selection
-from pbcurl.store.sweep import PLAN, read_plan
+from pbcurl.store.sweep import PLAN, read_sweep
 from pbcurl.store.verification import verify_run
 
 
@@ -68,7 +68,7 @@ def report_command(arguments: list[str]) -> None:
     outputs = Outputs("report", settings.get("overwrite", False))
     if not _is_sweep(path):
         tables = write_report(RunFolder.finished(path))
-    elif read_plan(path).runs:
+    elif read_sweep(path).runs:
         tables = write_sweep_report(path)
     else:  # a folder that merely holds runs, whose report.html may be the user's
         outputs.check(path / REPORT)

@@ -15,9 +15,10 @@ from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from pbcurl.cli.outputs import Outputs
-from pbcurl.config import default_settings, flatten
+from pbcurl.config.schema import SHOWN_DEFAULTS
 from pbcurl.errors import PbcurlError, RunError
-from pbcurl.store.sweep import read_plan, record_plan
+from pbcurl.settings import flatten
+from pbcurl.store.sweep import read_sweep, record_plan
 
 _WRITERS = {"selection.json": "select", "selection.csv": "select", "report.html": "report"}
 
@@ -27,9 +28,7 @@ def settings_of(composed: DictConfig, overrides: Iterable[str] = ()) -> dict[str
     job = OmegaConf.masked_copy(composed, [str(key) for key in composed if key != "hydra"])
     settings = flatten(cast(dict[str, Any], OmegaConf.to_container(job, resolve=True)))
     typed = {word.partition("=")[0].lstrip("+") for word in overrides}
-    defaults = {
-        key: list(v) if isinstance(v, tuple) else v for key, v in default_settings().items()
-    }
+    defaults = {key: list(v) if isinstance(v, tuple) else v for key, v in SHOWN_DEFAULTS.items()}
     return {
         key: value
         for key, value in settings.items()
@@ -52,7 +51,7 @@ def _jobs(overrides: list[Override]) -> Iterator[list[str]]:
 def _check_folder(path: Path) -> None:
     """Refuse a folder in which a file of the user's has a name that a sweep writes to."""
     foreign = []
-    if not read_plan(path).runs:  # which refuses a sweep.json that is no plan
+    if not read_sweep(path).runs:  # which refuses a sweep.json that is no plan
         found = (name for name in _WRITERS if (path / name).exists())
         foreign = [name for name in found if not Outputs(_WRITERS[name]).wrote(path / name)]
     launch = path / "multirun.yaml"  # Hydra's copy of the settings, which name the callback below
@@ -81,6 +80,6 @@ class RecordPlan(Callback):
         except (HydraException, OmegaConfBaseException):
             return  # the sweeper meets the same error next, or else makes unplanned runs
         try:
-            record_plan(Path(config.hydra.sweep.dir), launched)
+            record_plan(Path(config.hydra.sweep.dir), launched, SHOWN_DEFAULTS)
         except (PbcurlError, OSError) as error:
             sys.exit(f"pbcurl: {error}")  # Hydra would turn an exception into a warning

@@ -1,15 +1,5 @@
-"""A run's whole settings: their checks, their defaults, and the objects that they stand for."""
+"""From the user's settings to the objects of a run.
 
-from pbcurl.config.build import build_config, chosen_settings, default_settings, flatten, nested
-from pbcurl.config.profile import DataProfile
-from pbcurl.config.schema import Config
-
-__all__ = [
-    "Config",
-    "DataProfile",
-    "build_config",
-    "chosen_settings",
-    "default_settings",
-    "flatten",
-    "nested",
-]
+`schema` lists the keys, `resolve` fills in those that the user left out, from one of `recipes`,
+and `objects` makes the `Config`. Of these, only `objects` is used for a stored run.
+"""

@@ -1,87 +1,99 @@
-"""All of a run's settings. `pbcurl.settings` has its groups, and `recipes` adapts defaults."""
+"""Every setting, collected from the classes that own them. It needs no JAX."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
-from typing import Literal
+import difflib
+from collections.abc import Iterable, Mapping
+from typing import Any, Literal
 
+from pbcurl.architectures import ARCHITECTURES
+from pbcurl.architectures.custom import Custom
+from pbcurl.certify.claim_settings import ClaimSettings
 from pbcurl.certify.scopes import SCOPES
-from pbcurl.certify.scopes.base import Scope
 from pbcurl.certify.theorems import THEOREMS
-from pbcurl.data.laws import LAWS
-from pbcurl.learn.priors import LEARNERS
+from pbcurl.data.laws import LAWS, ClassLaw
+from pbcurl.errors import ConfigError
+from pbcurl.methods import METHODS
+from pbcurl.priors import PRIORS
 from pbcurl.settings import (
     AugmentConfig,
     ComputeConfig,
-    Count,
-    DataConfig,
-    Delta,
-    DependenceConfig,
-    Function,
-    GalleryConfig,
-    MatchConfig,
-    ModelConfig,
-    MonteCarloConfig,
-    Name,
-    Natural,
-    Positive,
+    Configurable,
+    LossConfig,
     PosteriorConfig,
     PriorConfig,
-    Target,
+    RunConfig,
+    flatten,
+)
+from pbcurl.settings.configurable import Declaration
+from pbcurl.settings.keys import FUNCTIONS
+from pbcurl.settings.values import convert
+from pbcurl.sources import SOURCES
+from pbcurl.uses import USES, check_risk_name
+
+AUTO = "auto"  # as a value: leave this setting to the recipe
+
+OWNERS: tuple[type[Configurable], ...] = (
+    RunConfig,
+    ClaimSettings,
+    ClassLaw,
+    *SCOPES.values(),
+    *USES.values(),
+    LossConfig,
+    *SOURCES.values(),
+    Custom,  # it has the settings of every architecture, and its own
+    AugmentConfig,
+    PriorConfig,
+    PosteriorConfig,
+    ComputeConfig,
 )
 
-Loss = Literal["logistic", "hinge", "prototype", "nt_xent", "nt_logistic", "spectral", "custom"]
-BASELINES = ("contrastive", "supervised")  # methods that make no certificate
+
+def _choice(names: Iterable[str], default: str, adaptive: bool) -> Declaration:
+    return Declaration(Literal[tuple(names)], default, adaptive)
 
 
-def choices() -> dict[str, Iterable[str]]:
-    """The values of the settings that name a kind from a table."""
-    theorems = [name for name, kind in THEOREMS.items() if kind.family]
-    return {"scope": SCOPES, "theorem": theorems, "tuples": LAWS, "prior.name": LEARNERS}
+SCHEMA = {key: found for owner in OWNERS for key, found in owner.declarations().items()} | {
+    "scope": _choice(SCOPES, "unseen", adaptive=False),
+    "method": _choice(METHODS, "pac_bayes", adaptive=False),
+    "theorem": _choice((name for name in THEOREMS if THEOREMS[name].family), "betting", True),
+    "tuples": _choice(LAWS, "class", adaptive=True),
+    "data.name": _choice(SOURCES, "digits", adaptive=False),
+    "model.name": _choice(ARCHITECTURES, "mlp", adaptive=True),
+    "prior.name": _choice(PRIORS, "learned", adaptive=True),
+}
+GENERAL_DEFAULTS = {key: declared.default for key, declared in SCHEMA.items()}
+# As the user sees them.
+SHOWN_DEFAULTS = {key: AUTO if found.adaptive else found.default for key, found in SCHEMA.items()}
 
 
-@dataclass(frozen=True)
-class Config:
-    out: str | None = None
-    seed: Natural = 0
-    split_seed: Natural = 0
-    delta: Delta = 0.05
-    scope: str = "unseen"
-    method: Literal["pac_bayes", "holdout", "contrastive", "supervised"] = "pac_bayes"
-    theorem: str = "betting"
-    claims: tuple[Name, ...] = ()
-    classifier: Literal["mean", "linear"] = "mean"
-    tuples: str = "class"
-    b: Count = 2
-    rho: Literal["shares", "uniform", "population"] = "shares"
-    transfer: bool = False
-    pool_size: Count | None = None
-    loss: Loss | Function | Target = "logistic"
-    k: Count | None = None
-    temperature: Positive = 0.125
-    dependence: DependenceConfig = field(default_factory=DependenceConfig)
-    gallery: GalleryConfig = field(default_factory=GalleryConfig)
-    match: MatchConfig = field(default_factory=MatchConfig)
-    data: DataConfig = field(default_factory=DataConfig)
-    model: ModelConfig = field(default_factory=ModelConfig)
-    augment: AugmentConfig = field(default_factory=AugmentConfig)
-    prior: PriorConfig = field(default_factory=PriorConfig)
-    posterior: PosteriorConfig = field(default_factory=PosteriorConfig)
-    monte_carlo: MonteCarloConfig = field(default_factory=MonteCarloConfig)
-    compute: ComputeConfig = field(default_factory=ComputeConfig)
+def given_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The user's settings, nested or dotted, by their keys in the schema and of its types.
 
-    @property
-    def is_baseline(self) -> bool:
-        return self.method in BASELINES
+    Those that are set to `auto` are left out.
+    """
+    flat = flatten(settings)
+    given = {key: flat[key] for key in flat if key in SCHEMA}
+    for key in flat.keys() - SCHEMA.keys():  # the arguments of a `_target_`, as Hydra has them
+        owner, _, argument = key.rpartition(".")
+        if key.startswith("model.") and flat.get("model._target_"):
+            owner = "model.arguments"
+            argument = key.removeprefix("model.")
+        elif owner not in FUNCTIONS:
+            raise unknown_setting(key)
+        others = given[owner] if isinstance(given.get(owner), Mapping) else {}
+        given[owner] = dict(sorted({**others, argument: flat[key]}.items()))
+    given = {
+        key: convert(key, value, SCHEMA[key].type)
+        for key, value in given.items()
+        if not (SCHEMA[key].adaptive and value == AUTO)
+    }
+    for name in given.get("claims", ()):
+        check_risk_name("each of claims", name)
+    return given
 
-    @property
-    def has_own_loss(self) -> bool:
-        return self.loss == "custom" or not isinstance(self.loss, str)
 
-    @property
-    def scope_rules(self) -> Scope:
-        return SCOPES[self.scope](self.k, self.pool_size, self.dependence)
-
-    @property
-    def splits_data(self) -> bool:
-        """Whether a bound split is kept from the prior. The paper's protocols keep none."""
-        return self.scope_rules.keeps_bound_split and not self.is_baseline
+def unknown_setting(key: str) -> ConfigError:
+    keys = [*SCHEMA, "experiment"]
+    close = [name for name in keys if name.endswith(f".{key}")]
+    close = close or difflib.get_close_matches(key, keys, n=1)
+    hint = f"Did you mean {' or '.join(close)}?" if close else "See pbcurl --help."
+    return ConfigError(f"there is no setting {key!r}. {hint}")

@@ -35,9 +35,15 @@ class Examples:
     pooled: bool = False
     # What a pretrained encoder made `x` from. Its rounding varies, so digests are of this instead.
     origin: Rows | None = None
+    taken_from: Int[np.ndarray, " rows"] | None = None  # if they are some rows of a data set
 
     def __len__(self) -> int:
         return len(self.x)
+
+    @property
+    def positions(self) -> Int[np.ndarray, " rows"]:
+        """Each row's place in the examples that these were taken from."""
+        return np.arange(len(self)) if self.taken_from is None else self.taken_from
 
     @cached_property
     def units(self) -> Units:
@@ -68,7 +74,7 @@ class Examples:
             names = names[self.unit[units.rows[units.first_row]]]
         rows = units.rows
         x, origin = Subset(self.x, rows), None if self.origin is None else Subset(self.origin, rows)
-        return Examples(x, self.y[rows], unit, self.classes, names, self.pooled, origin)
+        return Examples(x, self.y[rows], unit, self.classes, names, self.pooled, origin, rows)
 
     def of_classes(self, first: int, end: int) -> "Examples | None":
         """The rows of that range of classes, which are numbered again from 0."""

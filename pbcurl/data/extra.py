@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.readers.examples import Intake
+from pbcurl.data.readers.new_inputs import InputReader
 from pbcurl.data.rows import Rows, Subset, batches, gathered
 from pbcurl.data.split import Split
 from pbcurl.errors import DataError
@@ -33,7 +33,7 @@ class Extra(NamedTuple):
         )
 
 
-def read_extra(path: str, dataset: Dataset, split: Split, intake: Intake) -> Extra:
+def read_extra(path: str, dataset: Dataset, split: Split, intake: InputReader) -> Extra:
     """To leave out a row that only happens to match would tell the prior of the bound split."""
     matches, copies = _matcher(Subset(dataset.train.x, split.bound.rows)), []
 

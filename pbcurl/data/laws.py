@@ -1,8 +1,8 @@
 """Tuple laws: how one comparison is drawn, and so how many units it uses."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import ClassVar
 
 import numpy as np
@@ -11,22 +11,33 @@ from pbcurl.data.dataset import Examples
 from pbcurl.data.tuples import Tuples
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ONE_CLASS, ClassWeights
-from pbcurl.kinds import Kinds
+from pbcurl.settings import (
+    AugmentConfig,
+    Configurable,
+    DataProfile,
+    Kinds,
+    PosteriorConfig,
+    Settings,
+    adaptive,
+)
+from pbcurl.settings.values import Count
 
+NEEDS_LABELS = "needs labels, and this data has none. Give y, or data.label for a table."
 Viewer = Callable[[Examples, int], Examples]  # so many views of a random row of each unit
 
 
 @dataclass(frozen=True)
-class Law(ABC):
+class Law(Configurable, ABC):
     """An anchor and `b` positives from one class, and `b` negatives from an independent one."""
 
-    b: int
-    classes: ClassWeights
+    b: Count = adaptive(2)
+    classes: ClassWeights = field(default=ONE_CLASS, metadata={"setting": False})
     name: ClassVar[str]
     mistake: ClassVar[str | None]  # in words, after "fails to score"; None if it compares nothing
     pairs: ClassVar[str]  # what training on it reads, in words
     on_views: ClassVar[bool] = False  # whether the `augment` settings are part of the law
     on_labels: ClassVar[bool] = False  # whether classes, and not units, say which rows are alike
+    by_class: ClassVar[bool] = False  # whether it needs each unit to lie in one class
 
     @property
     @abstractmethod
@@ -62,6 +73,22 @@ class Law(ABC):
     def floor(self) -> float:
         """The part of the risk that is known exactly, and that no network escapes."""
         return 0.0
+
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        if not self.on_labels and settings["loss"] == "prototype":
+            yield f"loss=prototype trains on labels, and tuples={self.name} without them."
+        if not self.on_labels and settings["prior.positives"]:
+            yield "prior.positives needs tuples=class."
+
+    def data_conflicts(self, settings: Settings, data: DataProfile) -> Iterator[str]:
+        if self.on_labels and not data.labelled:
+            yield f"tuples={self.name} {NEEDS_LABELS}"
+        if data.spanning and (self.by_class or settings["rho"] == "uniform"):
+            wanted = "rho=uniform" if settings["rho"] == "uniform" else f"tuples={self.name}"
+            yield (
+                f"{wanted} needs each group to lie in one class, and some span several. Leave it "
+                "out, or leave the labels out."
+            )
 
     def compared(self, examples: Examples, viewer: Viewer) -> Examples:
         """What tuples are drawn from."""
@@ -131,6 +158,11 @@ class ClassLaw(Law):
     pairs = "which examples share a class"
     mistake = "an anchor's positives above its negatives"
     on_labels = True
+    by_class = True
+
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        if settings["rho"] == "population":
+            yield "rho=population draws no classes, so it has no class law. Leave tuples alone."
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -179,6 +211,7 @@ class SequenceLaw(Law):
     name = "sequence"
     pairs = "which frames follow each other, and no label"
     mistake = "a frame's successors above frames from elsewhere"
+    by_class = True
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -203,6 +236,10 @@ class GroupLaw(Law):
     name = "group"
     pairs = "which rows share a group, and no label"
     mistake = "rows of an anchor's group above rows of another"
+
+    def defaults(self, settings: Settings, data: DataProfile) -> Settings:
+        """With no contrastive claim a pair is enough, and a batch then holds more groups."""
+        return {"b": 1} if settings["claims"] and "contrastive" not in settings["claims"] else {}
 
     @property
     def sides(self) -> tuple[int, int]:
@@ -231,6 +268,26 @@ class AugmentationLaw(GroupLaw):
     mistake = "an anchor's other views above another's views"
     on_views = True
 
+    def defaults(self, settings: Settings, data: DataProfile) -> Settings:
+        if not data.images:
+            return {"augment.noise": 0.3, "augment.mask": 0.3}
+        return {
+            "augment.noise": 0.0,
+            "augment.shift": 0,
+            "augment.flip": True,
+            "augment.crop": 0.7,
+            "augment.colour": 0.4,
+            "temperature": 0.2,
+        }
+
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        yield from super().conflicts(settings)
+        augment = AugmentConfig.from_settings(settings)
+        if not augment:
+            yield "tuples=augmentation needs views that differ: set augment.noise or another."
+        if augment.offset:
+            yield "augment.offset depends on other units, so tuples=augmentation cannot use it."
+
     @property
     def fewest_rows(self) -> int:
         return 1
@@ -250,6 +307,10 @@ class NoLaw(Law):
     mistake = None
     on_labels = True
 
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        if needy := PosteriorConfig.from_settings(settings).listed_by:
+            yield f"{needy} needs a tuple law, not tuples=none."
+
     @property
     def sides(self) -> tuple[int, int]:
         return 1, 0
@@ -262,6 +323,13 @@ class NoLaw(Law):
 
 _LAWS: tuple[type[Law], ...] = (ClassLaw, SequenceLaw, GroupLaw, AugmentationLaw, NoLaw)
 LAWS = Kinds("tuple law", {law.name: law for law in _LAWS})
+
+
+def usual_law(rho: str, data: DataProfile) -> str:
+    """The name of the law that suits this data."""
+    if not data.labelled:
+        return GroupLaw.name if data.grouped else AugmentationLaw.name
+    return NoLaw.name if rho == "population" or data.spanning else ClassLaw.name
 
 
 def distinct(sizes: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:

@@ -23,7 +23,6 @@ from pbcurl.data.probes import PROBE_TEXTS, check_probe, probe_images, same_embe
 from pbcurl.errors import ConfigError, DataError, first_few
 from pbcurl.files import cache_folder
 from pbcurl.monitor import Monitor
-from pbcurl.settings import DataConfig
 
 _SUFFIXES = (".safetensors", ".json", ".txt", ".model")  # weights and settings, and never code
 _OTHER_RUNTIMES = ("onnx", "openvino")
@@ -72,10 +71,6 @@ class Pretrained:
         self.identity = Identity(name, revision, _digest(name, self._folder))
         self._stored = stored
         self._probes: dict[str, np.ndarray] = {}
-
-    @classmethod
-    def of(cls, config: DataConfig, monitor: Monitor) -> "Pretrained | None":
-        return cls(config.encoder, monitor) if config.encoder else None
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
         def embed(batch: Sequence[str]) -> np.ndarray:

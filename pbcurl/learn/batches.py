@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from pbcurl import devices
-from pbcurl.certify.evidence import Part
+from pbcurl.certify.embedded import Part
 from pbcurl.data.laws import Law
 from pbcurl.data.tuples import Tuples
 from pbcurl.data.units import Units, ranks_within

@@ -65,7 +65,7 @@ def step_count(config: StageConfig, examples: int, batches: Batches) -> int:
     """An epoch has as many anchors as there are examples."""
     if config.steps is not None:
         return config.steps
-    assert config.epochs is not None  # `check_conflicts` insists on one of the two
+    assert config.epochs is not None  # `StageConfig` insists on one of the two
     return math.ceil(config.epochs * examples / batches.anchors)
 
 

@@ -7,7 +7,9 @@ import jax
 import jax.numpy as jnp
 from jaxtyping import Array, Bool, Float, Scalar
 
-from pbcurl.settings import Function
+from pbcurl.settings import LossConfig
+from pbcurl.settings.values import Function
+from pbcurl.user_code import loaded
 
 Margins = Float[Array, "tuples k"]
 Positive = Float[Array, "tuples 1"]  # scores
@@ -74,6 +76,10 @@ class Contrast(NamedTuple):
     loss: str | Function = "logistic"
     temperature: float = 1.0
     k: int | None = None  # negative blocks for each anchor; by default, all of the batch
+
+    @classmethod
+    def of(cls, settings: LossConfig) -> "Contrast":
+        return cls(loaded("loss", settings.loss), settings.temperature, settings.k)
 
     def mean_loss(self, batch: Comparisons, temperature: Any = None) -> Scalar:
         """A compiled step passes the temperature in as data, so that a sweep compiles once."""

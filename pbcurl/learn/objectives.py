@@ -10,8 +10,8 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 
-from pbcurl.certify.theorems.base import Aim
-from pbcurl.kinds import Kinds
+from pbcurl.certify.theorems.base import TrainingBound
+from pbcurl.settings import Kinds
 
 _BISECTIONS = 16
 
@@ -21,8 +21,10 @@ class Divergence(NamedTuple):
 
     value: Callable[[jax.Array, jax.Array], jax.Array]  # from (μ − μ_P)/σ_P and ln(σ/σ_P)
     widest: float | None  # the most that ln(σ/σ_P) may be
-    bound: Callable[[jax.Array, jax.Array, Aim], jax.Array]  # the objective `bound`
-    paper: Callable[[jax.Array, jax.Array, Aim, jax.Array], jax.Array]  # the objective `paper`
+    bound: Callable[[jax.Array, jax.Array, TrainingBound], jax.Array]  # the objective `bound`
+    paper: Callable[
+        [jax.Array, jax.Array, TrainingBound, jax.Array], jax.Array
+    ]  # the objective `paper`
 
 
 def kl_divergence(shift: jax.Array, log_ratio: jax.Array) -> jax.Array:
@@ -36,7 +38,7 @@ def log_chi2(shift: jax.Array, log_ratio: jax.Array) -> jax.Array:
     return (shift**2 / (1 - excess) - log_ratio - jnp.log1p(-excess) / 2).sum()
 
 
-def chi2_objective(loss: jax.Array, complexity: jax.Array, aim: Aim) -> jax.Array:
+def chi2_objective(loss: jax.Array, complexity: jax.Array, aim: TrainingBound) -> jax.Array:
     """A quantity whose gradient is that of the χ² bound, loss + gap, in units of one nat.
 
     The gap is exp((complexity + confidence)/2)/√m, which would overflow. So it only ever divides.
@@ -45,7 +47,7 @@ def chi2_objective(loss: jax.Array, complexity: jax.Array, aim: Aim) -> jax.Arra
     return 2 * jnp.exp(-log_gap) * loss + complexity
 
 
-def bound_objective(risk: jax.Array, complexity: jax.Array, aim: Aim) -> jax.Array:
+def bound_objective(risk: jax.Array, complexity: jax.Array, aim: TrainingBound) -> jax.Array:
     """A quantity whose gradient is the bound's, in units of one nat of divergence.
 
     Catoni's bound is an increasing function of λ·m·risk + complexity. The kl bound is Catoni's at

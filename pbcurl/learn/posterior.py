@@ -22,6 +22,7 @@ from pbcurl.learn.variance import snap_to_grid
 from pbcurl.measure.inputs import Inputs
 from pbcurl.models.gaussian import Gaussian, Weights
 from pbcurl.settings import PosteriorConfig
+from pbcurl.user_code import loaded
 
 _SIGMOID_WIDTH = 0.05
 
@@ -60,6 +61,7 @@ class PosteriorTraining:
             settings.batches == "fixed",
         )
         self._mean, self._log_std = self._flat(self._prior.mean), self._flat(self._prior.log_std)
+        self._goal = loaded("posterior.objective", settings.objective)
         in_deviations = settings.objective == "bound"
         self._unit = np.exp(self._log_std) if in_deviations else np.ones_like(self._log_std)
         # The KL's curvature in the prior's one deviation grows with the number of weights, which
@@ -119,7 +121,7 @@ class PosteriorTraining:
             index = grid_index(self._grid_start) - 2 * GRID_DENSITY * widen_prior
             complexity, metrics["grid_index"] = complexity + 2 * jnp.log(index), index
 
-        objective, aim = self.settings.objective, constants["aim"]
+        objective, aim = self._goal, constants["aim"]
         if objective == "bound":
             weight = jnp.where(compared.collision, constants["collisions"], 1)
             loss = (weight * smooth_zero_one(compared.margins, _SIGMOID_WIDTH)).mean()

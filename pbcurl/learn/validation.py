@@ -7,8 +7,8 @@ from dataclasses import replace
 import jax.numpy as jnp
 import numpy as np
 
-from pbcurl.certify.risks.tuples import margins
 from pbcurl.certify.scopes.pool import Pool
+from pbcurl.certify.tuple_risk import margins
 from pbcurl.learn.loop import Stage
 from pbcurl.learn.losses import Comparisons, Contrast
 from pbcurl.learn.step import State
@@ -30,7 +30,7 @@ class Validation:
         self._epoch = len(inputs.bound.examples)
         # From `split_seed`, so that all the runs of a sweep meet the same tuples.
         rng = Stream.VALIDATION.generator(split_seed, 0)
-        pool = Pool(contrast.k, max(len(self.examples), _FEWEST_TUPLES))
+        pool = Pool(contrast.k, pool_size=max(len(self.examples), _FEWEST_TUPLES))
         self._tuples = pool.list_tuples(law, pool.measured_units(law, self.examples.units), rng)
 
     def of_network(self, weights: Weights) -> float:

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -10,13 +11,36 @@ import numpy as np
 
 from pbcurl import devices
 from pbcurl.bounds import grid_index, grid_log_std, grid_penalty
+from pbcurl.learn.prior import Prior, PriorTask
+from pbcurl.measure.embedding import Embedder
 from pbcurl.models.gaussian import Gaussian, Weights
 from pbcurl.models.keys import as_key, standard_normal
 from pbcurl.models.network import Network
-from pbcurl.streams import key_data
+from pbcurl.streams import Stream, key_data
 
-_PROBES, _PROBE_ROWS = 8, 128
+_CALIBRATION_ROWS = 1024
+_PROBES = 8
+_PROBE_ROWS = 128
 _PROBE_SIZE = 1e-3  # of a layer's typical weight: small enough for a linear response
+
+
+def with_variance(task: PriorTask, prior: Prior) -> Prior:
+    """The prior with its Gaussian, over the weights that the posterior may move."""
+    settings = task.settings
+    movable = task.network.head() if prior.head_only else task.network
+    weights = prior.weights
+    if settings.zero_mean:
+        weights = weights | {name: np.zeros_like(weights[name]) for name in movable.parameters}
+    mean = {name: weights[name] for name in movable.parameters}
+    log_std = dict.fromkeys(mean, np.array(settings.log_std))
+    if settings.variance == "calibrated":
+        rng = Stream.CALIBRATION.generator(task.seed)
+        x = task.examples.x[rng.integers(len(task.examples), size=_CALIBRATION_ROWS)]
+        if prior.head_only and not task.network.is_head:
+            x = Embedder(task.network.trunk())(weights, x)
+        log_std = calibrate(movable, weights, x, settings.jitter, rng)
+    grid_start = settings.log_std if settings.variance == "grid" else None
+    return replace(prior, weights=weights, gaussian=Gaussian(mean, log_std), grid_start=grid_start)
 
 
 def calibrate(

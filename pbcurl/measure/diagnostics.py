@@ -1,36 +1,45 @@
-"""What the report draws that needs the data: risks by class, curves, and some embeddings."""
+"""What the report draws that needs the data: risks by class, curves, and a map of embeddings."""
 
-from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from pbcurl.certify.evidence import Evidence
-from pbcurl.certify.risks import risks_for
+from pbcurl.certify.embedded import EmbeddedPart
+from pbcurl.measure.embedding_map import t_sne
+from pbcurl.measure.inputs import Inputs
 from pbcurl.streams import Stream
+from pbcurl.uses import use_of
+from pbcurl.uses.classify import Classify
 
-_MAP_POINTS, _MAP_CLASSES = 500, 10
+_MAP_POINTS = 500
+_MAP_CLASSES = 10
 
 
-def diagnostics(parts: Mapping[str, Evidence], seed: int) -> dict[str, Any]:
-    """From the exported network's evidence by name. The last part is the one that is mapped."""
-    errors: dict[str, Any] = {}
-    curves: dict[str, Any] = defaultdict(dict)
-    for name, evidence in parts.items():
-        examples = evidence.part.examples
-        for risk in {type(risk): risk for risk in risks_for(evidence.sample)}.values():
-            for chart, points in risk.curves(evidence).items():
-                curves[chart][name] = np.round(points, 6).tolist()
-        if examples.classes > 1:
-            means = examples.by_class(examples.units).class_means(evidence.rivals >= 1)
-            errors[name] = [None if np.isnan(mean) else round(mean, 5) for mean in means.tolist()]
+def diagnostics(inputs: Inputs, parts: Mapping[str, EmbeddedPart]) -> dict[str, Any]:
+    """The content of `diagnostics.json`, from the exported network's embeddings of named parts."""
+    found: dict[str, Any] = {"top1_by_class": {}}
+    for name, embedded in parts.items():
+        if embedded.part.examples.classes > 1:
+            errors = use_of(inputs.uses, Classify).errors_by_class(embedded).tolist()
+            found["top1_by_class"][name] = [None if np.isnan(e) else round(e, 5) for e in errors]
+        for use in inputs.uses:
+            if use.chart and (points := use.curve(embedded)):
+                found.setdefault(use.chart.key, {})[name] = np.round(points, 6).tolist()
+    mapped = list(parts)[-1]
+    return found | {"map": {"of": mapped, "points": _map(parts[mapped], inputs.seed)}}
+
+
+def _map(embedded: EmbeddedPart, seed: int) -> dict[int, list[list[float]]]:
+    """Some examples as points in the plane, by class. Nothing else is kept of them."""
+    examples = embedded.part.examples
     # The classes are evenly spaced in the order of their names.
-    classes, rows = np.linspace(0, examples.classes - 1, _MAP_CLASSES).round(), examples.units.rows
-    rows = rows[np.isin(examples.y[rows], classes)]
+    classes = np.linspace(0, examples.classes - 1, _MAP_CLASSES).round()
+    rows = examples.units.rows[np.isin(examples.y[examples.units.rows], classes)]
     rows = Stream.EVALUATION.generator(seed, 3).permutation(rows)[:_MAP_POINTS]
-    if len(rows) < 5 or not np.isfinite(z := evidence.z[rows]).all() or not np.ptp(z, axis=0).any():
-        rows = rows[:0]
-    sample = {"of": name, "embeddings": evidence.z[rows].tolist()}
-    sample["labels"] = examples.y[rows].tolist()
-    return {"top1_by_class": errors, "map": sample} | curves
+    z = embedded.z[rows]
+    if len(rows) < 5 or not np.isfinite(z).all() or not np.ptp(z, axis=0).any():
+        return {}
+    points = t_sne(z.astype(np.float64)).astype(np.float64).round(2)
+    labels = examples.y[rows]
+    return {label: points[labels == label].tolist() for label in np.unique(labels).tolist()}

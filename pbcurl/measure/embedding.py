@@ -8,12 +8,12 @@ import numpy as np
 from jaxtyping import Float, Shaped, UInt32
 
 from pbcurl import devices
+from pbcurl.certify.embedded import Embeddings
 from pbcurl.data.rows import Rows, batches, gathered, row_size
 from pbcurl.models.gaussian import Gaussian, Weights
 from pbcurl.models.keys import as_key, sample
 from pbcurl.models.network import Network
 from pbcurl.monitor import Update
-from pbcurl.uses.scores import Embeddings
 
 _BATCH_VALUES = 2**17  # input values for each device at a time: its activations stay in cache
 _BATCH_ROWS = 1024

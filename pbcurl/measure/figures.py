@@ -1,16 +1,13 @@
-"""Test risks. They play no part in a certificate."""
+"""Test risks, and empirical risks to compare with. They play no part in a certificate."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 
-from pbcurl.certify.evidence import Evidence
+from pbcurl.certify.embedded import EmbeddedPart, Part, UseFitter
 from pbcurl.certify.plan import Plan
-from pbcurl.certify.risks import risks_for
-from pbcurl.certify.risks.base import Risk
-from pbcurl.certify.terms import Terms
-from pbcurl.data.units import Units
+from pbcurl.certify.risk import Figures, Risk
 from pbcurl.data.weights import ClassWeights
 from pbcurl.measure.embedding import Embedder
 from pbcurl.measure.inputs import Inputs
@@ -20,123 +17,97 @@ from pbcurl.models.network import CENTRE, SCALE, Network
 from pbcurl.models.trained import Trained
 from pbcurl.monitor import Monitor
 from pbcurl.streams import Stream
-from pbcurl.uses.classifier import Classifier
-from pbcurl.uses.scores import Embeddings
-from pbcurl.uses.tools import Tools
+from pbcurl.uses import risks_of
 
-Figures = dict[str, float]
 _TUPLES = 100_000
-_TUPLES_PER_UNIT, _FEWEST_TUPLES = 60, 10_000
-_SHOTS, _PICKS = 5, 5
+_TUPLES_PER_UNIT = 60
+_FEWEST_TUPLES = 10_000
 
 
 def figures_of(
-    risks: Iterable[Risk], evidence: Evidence, n: int, rng: np.random.Generator
+    risks: Iterable[Risk], embedded: EmbeddedPart, n: int, rng: np.random.Generator
 ) -> Figures:
-    """From at most `n` tuples. With few units, more tuples of them would say no more."""
-    n = min(n, max(_FEWEST_TUPLES, _TUPLES_PER_UNIT * len(evidence.part.examples.units)))
-    return {key: v for risk in risks for key, v in risk.figures(evidence, n, rng).items()}
+    """Estimate these risks from at most `n` tuples. With few units, more would say no more."""
+    n = min(n, max(_FEWEST_TUPLES, _TUPLES_PER_UNIT * len(embedded.part.examples.units)))
+    return {key: v for risk in risks for key, v in risk.figures(embedded, n, rng).items()}
 
 
 def test_risks(
-    terms: Terms, trained: Trained, inputs: Inputs, exported: Tools, seed: int, monitor: Monitor
+    trained: Trained, inputs: Inputs, exported: UseFitter, draws: int, monitor: Monitor
 ) -> dict[str, Figures]:
-    """Of the exported network, and of the posterior, its mean and the prior's mean."""
-    found = {"test_new": _on_new_classes(inputs, exported, seed)} if inputs.test_new else {}
+    """The exported network's, and those of `draws` from the posterior, its mean and the prior's."""
+    found = {}
+    if inputs.test_new:
+        found["test"] = found["test_new"] = _on_new_classes(inputs, inputs.test_new, exported)
     if inputs.test is None:
-        return found and found | {"test": found["test_new"]}
-    networks, frozen = {"test": [trained.network]}, trained.prior_network
+        return found
+    frozen = trained.prior_network
+    others = {}
     if posterior := trained.posterior:
-        rng, draws = Stream.EVALUATION.generator(seed, 0), range(terms.sizes.test_draws)
-        networks["test_posterior"] = [frozen | rounded(posterior.draw(rng)) for _ in draws]
-        networks |= {"test_mean": [frozen | posterior.mean], "test_prior": [frozen]}
-    done = 0
-    with monitor.task("testing", sum(map(len, networks.values()))) as update:
-        for name, group in networks.items():
-            # Every subject meets the same tuples and picks, so their differences are their own.
-            rng, results = Stream.EVALUATION.generator(seed, 1), []
-            risks = risks_for(inputs.sample, terms.transfer if name == "test" else None)
-            for weights in group:
-                tools = (
-                    exported if name == "test" else replace(inputs.tools(weights), like=exported)
-                )
-                results.append(
-                    _tested(risks, Evidence(inputs.sample, inputs.test, tools), rng, seed)
-                )
+        rng = Stream.EVALUATION.generator(inputs.seed, 0)
+        others["test_posterior"] = [frozen | rounded(posterior.draw(rng)) for _ in range(draws)]
+        others["test_mean"] = [frozen | posterior.mean]
+        others["test_prior"] = [frozen]
+    with monitor.task("testing", 1 + sum(map(len, others.values()))) as update:
+        embedded = EmbeddedPart(inputs.sample, inputs.test, exported)
+        found["test"] = _tested(inputs, embedded, _same_tuples(inputs)) | _losses(inputs, embedded)
+        update(done := 1, {})
+        for name, networks in others.items():
+            rng = _same_tuples(inputs)
+            each = []
+            for weights in networks:
+                fitter = replace(inputs.fitter(weights), like=exported)
+                each.append(_tested(inputs, replace(embedded, fitter=fitter), rng))
                 update(done := done + 1, {})
-            found[name] = _mean(results)
+            found[name] = {key: float(np.mean([one[key] for one in each])) for key in each[0]}
     return found
 
 
-def _on_new_classes(inputs: Inputs, tools: Tools, seed: int) -> Figures:
-    """The risks that need nothing of a class from the prior split, with these classes' shares."""
-    assert inputs.test_new is not None
-    sample, units = inputs.sample, inputs.test_new.examples.units
-    if sample.law.on_labels and len(units.counts) == 1:
-        return {}
-    law = replace(sample.law, classes=ClassWeights.of(units.counts, "shares"))
-    risks = [risk for risk in risks_for(sample) if not risk.uses_classifier]
-    risks = [risk for risk in risks if law.on_identities or not risk.uses_gallery]
-    evidence = Evidence(replace(sample, law=law), inputs.test_new, tools)
-    return figures_of(risks, evidence, _TUPLES, Stream.EVALUATION.generator(seed, 1))
-
-
-def untrained_risk(plan: Plan, inputs: Inputs, seed: int) -> Figures:
-    """The initial weights' empirical risk, where that may be low with no training at all."""
-    first, sample = plan.claims[0], inputs.sample
-    compared = sample.law.on_labels and first.terms.yardstick
-    if compared or not first.risk.of_posterior:
-        return {}
-    return empirical_risk(plan, inputs, inputs.embed.network.initial, seed)
-
-
-def empirical_risk(plan: Plan, inputs: Inputs, weights: Weights, seed: int) -> Figures:
+def empirical_risk(plan: Plan, inputs: Inputs, weights: Weights) -> Figures:
     """The first claim's risk on the bound split, for a network that is only a comparison."""
     first = plan.claims[0]
-    sampling = first.risk.sampling(inputs.sample, first.terms.sizes, False)
-    losses = first.risk.losses(inputs.evidence(weights, inputs.bound), sampling, seed)
+    sampling = first.risk.sampling(inputs.sample, first.settings.sizes, False)
+    losses = first.risk.losses(inputs.embedded(weights, inputs.bound), sampling, inputs.seed)
     return {first.risk.name: first.offset + losses.estimate("exact").mean}
 
 
-def input_risks(inputs: Inputs, weights: Weights, seed: int) -> dict[str, Figures]:
-    """Of the examples as their own embeddings: standardised by `weights`, and of length 1."""
+def input_risks(inputs: Inputs, weights: Weights) -> dict[str, Figures]:
+    """The risks of the examples as their own embeddings: standardised, and of length 1."""
     inputs = replace(inputs, embed=Embedder(Network(Identity(), norm_bound=1.0)))
-    weights = {name: weights[name] for name in (CENTRE, SCALE)}
-    risks, rng = risks_for(inputs.sample), Stream.EVALUATION.generator(seed, 1)
-    found, evidence = {}, inputs.evidence(weights, inputs.bound)
+    embedded = inputs.embedded({name: weights[name] for name in (CENTRE, SCALE)}, inputs.bound)
+    rng = _same_tuples(inputs)
+    found = {}
     if inputs.test:
-        found["test_inputs"] = _tested(risks, replace(evidence, part=inputs.test), rng, seed)
-    return found | {"inputs": figures_of(risks, evidence, _TUPLES, rng)}
+        found["test_inputs"] = _tested(inputs, replace(embedded, part=inputs.test), rng)
+    risks = risks_of(inputs.uses, inputs.sample)
+    return found | {"inputs": figures_of(risks, embedded, _TUPLES, rng)}
 
 
-def few_shot_means(z: Embeddings, units: Units, shots: int, rng: np.random.Generator) -> np.ndarray:
-    """Class means over `shots` rows of each class, picked at random."""
-    rows = units.singletons()
-    shuffled = rows.select(np.argsort(rows.labels + rng.random(len(rows)) / 2))
-    return shuffled.cut(np.minimum(rows.counts, shots))[0].class_means(z)
+def _same_tuples(inputs: Inputs) -> np.random.Generator:
+    """Every network meets the same tuples and picks, so their differences are their own."""
+    return Stream.EVALUATION.generator(inputs.seed, 1)
 
 
-def _tested(risks: list[Risk], evidence: Evidence, rng: np.random.Generator, seed: int) -> Figures:
-    """A classifier's risks come again for the mean classifier, with a suffix.
-
-    `_mu5` is for means of five examples, and `_mu` for whole means, if another is certified.
-    """
-    found = figures_of([risk for risk in risks if risk.primary], evidence, _TUPLES, rng)
-    others = [risk for risk in risks if not risk.primary]
-    found |= figures_of(others, evidence, _TUPLES, Stream.EVALUATION.generator(seed, 2))
-    if not (classifiers := [risk for risk in risks if risk.tested_with_means]):
-        return found
-    tools = evidence.tools
-    by_class = tools.prior.by_class(tools.prior.units)
-    means = {"mu5": [few_shot_means(tools.z, by_class, _SHOTS, rng) for _ in range(_PICKS)]}
-    if tools.uses.classifier != "mean":
-        means["mu"] = [tools.class_means]
-    for suffix, picks in means.items():
-        scored = (evidence.with_classifier(Classifier.of_means(pick)) for pick in picks)
-        each = [figures_of(classifiers, one, _TUPLES, rng) for one in scored]
-        found |= {f"{name}_{suffix}": value for name, value in _mean(each).items()}
+def _tested(inputs: Inputs, embedded: EmbeddedPart, rng: np.random.Generator) -> Figures:
+    found = figures_of(risks_of(inputs.uses, inputs.sample), embedded, _TUPLES, rng)
+    for use in inputs.uses:
+        found |= use.comparisons(embedded, rng)
     return found
 
 
-def _mean(results: Sequence[Figures]) -> Figures:
-    return {name: float(np.mean([result[name] for result in results])) for name in results[0]}
+def _losses(inputs: Inputs, embedded: EmbeddedPart) -> Figures:
+    """The figures of the risks that are not primary."""
+    risks = [risk for use in inputs.uses for risk in use.risks(inputs.sample) if not risk.primary]
+    return figures_of(risks, embedded, _TUPLES, Stream.EVALUATION.generator(inputs.seed, 2))
+
+
+def _on_new_classes(inputs: Inputs, part: Part, fitter: UseFitter) -> Figures:
+    """The risks that need nothing of a class from the prior split, with these classes' shares."""
+    sample = inputs.sample
+    counts = part.examples.units.counts
+    if sample.law.on_labels and len(counts) == 1:
+        return {}
+    risks = risks_of((use for use in inputs.uses if use.covers_new_classes(sample)), sample)
+    law = replace(sample.law, classes=ClassWeights.of(counts, "shares"))
+    embedded = EmbeddedPart(replace(sample, law=law), part, fitter)
+    return figures_of(risks, embedded, _TUPLES, _same_tuples(inputs))

@@ -1,25 +1,28 @@
 """Risks on the prior split's validation share, for early stopping and for the plan."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
-from pbcurl.certify.evidence import Evidence, Part
-from pbcurl.certify.risks import risks_for
-from pbcurl.certify.risks.base import Risk
+from pbcurl.certify.embedded import EmbeddedPart, Part
+from pbcurl.certify.risk import Figures
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.scopes.unseen import Unseen
 from pbcurl.data.dataset import Examples
 from pbcurl.data.laws import Viewer
 from pbcurl.data.units import Units
 from pbcurl.measure.embedding import Embedder
-from pbcurl.measure.figures import Figures, figures_of
+from pbcurl.measure.figures import figures_of
 from pbcurl.measure.inputs import Inputs
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.network import Network
 from pbcurl.streams import Stream
-from pbcurl.uses.logistic import USUAL_PENALTY
-from pbcurl.uses.tools import Uses
+from pbcurl.uses import risks_of
+from pbcurl.uses.base import Use
+from pbcurl.uses.classify import Classify
+from pbcurl.uses.embed import Embed
 
 _TUPLES = 50_000
 _UNITS = 50  # of each class, for the class means
@@ -33,6 +36,7 @@ class Forecaster:
         self,
         network: Network,
         sample: Sample,
+        uses: Sequence[Use[Any]],
         examples: Examples,
         validation: Units,
         fitting: Units,
@@ -48,28 +52,30 @@ class Forecaster:
             by_class = examples.by_class(examples.units)
         for_means = replace(examples.take(_at_most(by_class, _UNITS)), pooled=False)
         held_out = examples.take(validation).loaded()
-        part = Part(held_out, sample.law.compared(held_out, few_views), forecasts=True)
+        part = Part(held_out, sample.law.compared(held_out, few_views))
         sample = replace(sample, scope=Unseen(), tuples=None)  # these units are new to the pilot
-        embed, plain = Embedder(network), replace(sample, uses=Uses())
-        self._quick = self._whole = Inputs(embed, plain, for_means.loaded(), part)
-        if sample.uses.classifier != "mean" or sample.uses.risks:
+        usual = Embed(), Classify()
+        self._quick = Inputs(Embedder(network), sample, usual, seed, for_means.loaded(), None, part)
+        self._whole = self._quick
+        if not all(use.is_usual for use in uses):
             trained_on = examples.take(fitting) if has_every_class else examples
-            self._whole = Inputs(embed, sample, trained_on, part)
-        self._seed = seed
+            self._whole = replace(self._quick, uses=uses, prior=trained_on)
 
     def score(self, weights: Weights) -> float:
         """What early stopping minimises: the first of the usual risks."""
-        evidence = self._quick.evidence(weights, self._quick.bound)
-        (first,) = self._figures(risks_for(evidence.sample)[:1], evidence).values()
+        (first,) = _figures(self._quick, weights, most=1).values()
         return first
 
     def risks(self, weights: Weights) -> Figures:
-        evidence = self._whole.evidence(weights, self._whole.bound)
-        evidence.tools.untrained_on, evidence.tools.penalty = evidence.part.examples, USUAL_PENALTY
-        return self._figures(risks_for(evidence.sample), evidence)
+        return _figures(self._whole, weights)
 
-    def _figures(self, risks: list[Risk], evidence: Evidence) -> Figures:
-        return figures_of(risks, evidence, _TUPLES, Stream.VALIDATION.generator(self._seed))
+
+def _figures(inputs: Inputs, weights: Weights, most: int | None = None) -> Figures:
+    validation = inputs.bound
+    fitter = replace(inputs.fitter(weights), held_out=validation.examples, forecasts=True)
+    embedded = EmbeddedPart(inputs.sample, validation, fitter)
+    risks = risks_of(inputs.uses, inputs.sample)[:most]
+    return figures_of(risks, embedded, _TUPLES, Stream.VALIDATION.generator(inputs.seed))
 
 
 def _at_most(units: Units, each: int) -> Units:

@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from pbcurl import devices
+from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.claims import Ingredients
+from pbcurl.certify.embedded import EmbeddedPart
 from pbcurl.certify.estimate import Losses, Measurement
-from pbcurl.certify.evidence import Evidence
 from pbcurl.certify.plan import Plan, PlannedClaim
-from pbcurl.certify.risks.contrastive import tuple_losses
-from pbcurl.certify.risks.tuples import TupleRisk
-from pbcurl.certify.terms import Subject
+from pbcurl.certify.tuple_risk import TupleRisk
 from pbcurl.data.rows import row_size
 from pbcurl.data.tuples import Tuples
 from pbcurl.measure.inputs import Inputs
@@ -20,6 +19,7 @@ from pbcurl.models.trained import Trained
 from pbcurl.monitor import Monitor, Update
 from pbcurl.notes import Note
 from pbcurl.streams import Stream, key_data
+from pbcurl.uses.embed import tuple_losses
 
 _DRAWS_AT_ONCE = 200
 _FEWER_PRIOR_DRAWS = 4
@@ -27,22 +27,22 @@ _VALUES_AT_ONCE = 2**23
 
 
 def measure(
-    plan: Plan, trained: Trained, inputs: Inputs, exported: Evidence, seed: int, monitor: Monitor
+    plan: Plan, trained: Trained, inputs: Inputs, exported: EmbeddedPart, monitor: Monitor
 ) -> Ingredients:
-    """`exported` is the exported network's evidence on the bound split."""
-    prior = inputs.evidence(trained.prior_network, inputs.bound) if trained.draw else exported
+    """`exported` is the exported network's embedding of the bound split."""
+    prior = inputs.embedded(trained.prior_network, inputs.bound) if trained.draw else exported
     networks = {Subject.DRAW: exported, Subject.PRIOR: prior}
     of_networks = [claim for claim in plan.measured if claim.subject in networks]
     measurements = {}
     with monitor.task("measuring the network", len(of_networks)) as update:
         for claim in of_networks:
-            losses = claim.risk.losses(networks[claim.subject], claim.sampling, seed)
+            losses = claim.risk.losses(networks[claim.subject], claim.sampling, inputs.seed)
             measurements[claim.key] = _summarised(claim, losses)
             update(len(measurements), {})
     for claim in plan.measured:
         if claim.subject is Subject.POSTERIOR:
             assert trained.posterior is not None
-            rng = Stream.POSTERIOR_ESTIMATE.generator(seed)
+            rng = Stream.POSTERIOR_ESTIMATE.generator(inputs.seed)
             with monitor.task("measuring the posterior", claim.sampling.draws or 0) as update:
                 losses = _drawn_losses(
                     claim, trained.prior_network, trained.posterior, inputs, rng, update
@@ -51,14 +51,16 @@ def measure(
     return Ingredients.from_weights(plan, measurements, trained)
 
 
-def prior_risk(plan: Plan, trained: Trained, inputs: Inputs, seed: int) -> dict[str, float]:
+def prior_risk(plan: Plan, trained: Trained, inputs: Inputs) -> dict[str, float]:
     """The mean empirical risk of networks drawn from the prior, for comparison alone."""
     claim = plan.claims[0]
     if claim.subject is not Subject.POSTERIOR or trained.prior is None:
         return {}
-    sizes = replace(claim.terms.sizes, draws=claim.terms.sizes.draws // _FEWER_PRIOR_DRAWS + 1)
-    claim = replace(claim, terms=replace(claim.terms, sizes=sizes))
-    rng = Stream.EVALUATION.generator(seed, 4)
+    sizes = replace(
+        claim.settings.sizes, draws=claim.settings.sizes.draws // _FEWER_PRIOR_DRAWS + 1
+    )
+    claim = replace(claim, settings=replace(claim.settings, sizes=sizes))
+    rng = Stream.EVALUATION.generator(inputs.seed, 4)
     losses = _drawn_losses(
         claim, trained.prior_network, trained.prior, inputs, rng, lambda *_: None
     )
@@ -67,7 +69,7 @@ def prior_risk(plan: Plan, trained: Trained, inputs: Inputs, seed: int) -> dict[
     return {claim.risk.name: claim.offset + losses.estimate("exact").mean, "standard_error": error}
 
 
-def scope_warnings(exported: Evidence) -> list[Note]:
+def scope_warnings(exported: EmbeddedPart) -> list[Note]:
     """What the exported network's losses say against the scope's assumptions."""
     sample, listed = exported.sample, exported.part.listed
     if listed is None:

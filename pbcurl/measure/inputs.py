@@ -1,18 +1,19 @@
 """What the posterior's layers read: the examples, or a frozen trunk's features of them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
-from pbcurl.certify.evidence import Evidence, Part
+from pbcurl.certify.embedded import EmbeddedPart, Part, UseFitter
 from pbcurl.certify.sample import Sample
 from pbcurl.data.dataset import Examples
 from pbcurl.data.rows import batches, gathered
+from pbcurl.data.units import Units
 from pbcurl.measure.embedding import Embedder
 from pbcurl.models.gaussian import Weights
 from pbcurl.monitor import Monitor
-from pbcurl.uses.tools import Tools
+from pbcurl.uses.base import Use
 
 
 @dataclass(frozen=True)
@@ -21,19 +22,27 @@ class Inputs:
 
     embed: Embedder
     sample: Sample
-    prior: Examples  # for the tools
+    uses: Sequence[Use[Any]]
+    seed: int
+    prior: Examples  # what the uses are fitted to
+    held_out: Units | None  # its units that the prior was not trained on
     bound: Part
     validation: Part | None = None
     test: Part | None = None
     test_new: Part | None = None  # the test set's classes that the training data lacks
 
-    def tools(self, weights: Weights) -> Tools:
-        """The network with these weights, and what the prior split fits to it."""
-        return Tools(self.sample.uses, self.sample.law, self.prior, partial(self.embed, weights))
+    @cached_property
+    def _held_out(self) -> Examples | None:
+        return self.prior.take(self.held_out) if self.held_out else None
 
-    def evidence(self, weights: Weights, part: Part) -> Evidence:
+    def fitter(self, weights: Weights) -> UseFitter:
+        """The network with these weights, beside the prior split."""
+        embed = partial(self.embed, weights)
+        return UseFitter(self.sample.law, self.prior, self._held_out, embed, self.seed)
+
+    def embedded(self, weights: Weights, part: Part) -> EmbeddedPart:
         """What that network makes of that part."""
-        return Evidence(self.sample, part, self.tools(weights))
+        return EmbeddedPart(self.sample, part, self.fitter(weights))
 
     def prepared(
         self, head_only: bool, weights: Weights, monitor: Monitor, prior: Examples | None = None
@@ -51,13 +60,19 @@ class Inputs:
             ready = known | _through(Embedder(network.trunk()), weights, distinct, monitor)
         else:
             ready = {key: replace(e, x=gathered(batches(e.x))) for key, e in distinct.items()}
-        bound, *others = (
-            part and Part(ready[id(part.examples)], ready[id(part.compared)], part.listed)
-            for part in parts
+
+        def moved(part: Part) -> Part:
+            return Part(ready[id(part.examples)], ready[id(part.compared)], part.listed)
+
+        return replace(
+            self,
+            embed=Embedder(network.head()) if head_only else self.embed,
+            prior=ready[id(self.prior)],
+            bound=moved(self.bound),
+            validation=self.validation and moved(self.validation),
+            test=self.test and moved(self.test),
+            test_new=self.test_new and moved(self.test_new),
         )
-        assert bound is not None
-        embed = Embedder(network.head()) if head_only else self.embed
-        return Inputs(embed, self.sample, ready[id(self.prior)], bound, *others)
 
 
 def _through(

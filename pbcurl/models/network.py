@@ -48,6 +48,7 @@ class Network:
     ) -> None:
         self._standardises, self.foreign = standardise, foreign
         self._norm_bound, self._dtype, self._part = norm_bound, jnp.dtype(precision), "whole"
+        self.has_frozen_layers = bool(freeze)
         model = nnx.clone(model)
         _, parameters, self._rngs, others = _split(model)
         self._layout: Any = jax.tree.structure(parameters), jax.tree.structure(others)

@@ -1,1 +1,1 @@
-"""The stages of a run, in order. `stages.py` is the place to start reading."""
+"""A run from its settings to its folder. Start at `train.py`, and then `stages.py`."""

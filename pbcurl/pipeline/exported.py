@@ -2,30 +2,43 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from flax import nnx
 from jaxtyping import Bool, Float
 
 from pbcurl import devices
+from pbcurl.architectures import ARCHITECTURES
+from pbcurl.architectures.base import Architecture
+from pbcurl.architectures.build import build_model, build_network
+from pbcurl.certify.embedded import Embeddings
 from pbcurl.data.coding import Coding
 from pbcurl.data.pretrained import Pretrained
-from pbcurl.data.readers.examples import Batch, Intake
+from pbcurl.data.readers.new_inputs import Batch, InputReader
 from pbcurl.errors import DataError, RunError
 from pbcurl.measure.embedding import Embedder
-from pbcurl.models.build import build_network
 from pbcurl.models.gaussian import Weights, mismatches
 from pbcurl.models.network import CENTRE, SCALE
 from pbcurl.models.signature import probe_input, same_probe
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline.setup import model_for
+from pbcurl.store.claims import read_fitted
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import CODING, changes
-from pbcurl.store.tools import GALLERY, read_classifier, read_gallery
+from pbcurl.uses.base import Use
 from pbcurl.uses.classifier import Classifier
-from pbcurl.uses.gallery import Gallery, Neighbours
-from pbcurl.uses.scores import Embeddings, row_scores
+from pbcurl.uses.classify import Classify
+from pbcurl.uses.gallery import Neighbours
+from pbcurl.uses.match import Match
+from pbcurl.uses.scores import row_scores
+from pbcurl.uses.search import Search
+
+Fitted = TypeVar("Fitted")
+
+
+def stored_architecture(folder: RunFolder) -> Architecture:
+    settings = folder.read_settings()
+    return ARCHITECTURES[settings["model.name"]].from_settings(settings)
 
 
 class Exported:
@@ -40,32 +53,51 @@ class Exported:
     ) -> None:
         """`encoder` is where the run's pretrained encoder now is, if it has moved."""
         _check_intact(folder, "network.safetensors", "classifier.safetensors", CODING)
-        config, record = folder.read_config(), folder.read_record()
-        self._folder, self._record, self._shape = folder, record, record.example_shape
-        self._encoder, self._monitor = encoder, monitor or Monitor()
-        self._labels, self._weights = np.array(record.labels), folder.read_arrays("network")
-        self.classifier = read_classifier(folder) if len(self._labels) > 1 else None
-        target, custom = config.model._target_, config.model.name == "custom"
-        if custom and model is None and not (target and trust):
+        record = folder.read_record()
+        self._folder = folder
+        self._record = record
+        self._settings = folder.read_settings()
+        self._shape = record.example_shape
+        self._encoder = encoder
+        self._monitor = monitor or Monitor()
+        self._labels = np.array(record.labels)
+        self._weights = folder.read_arrays("network")
+        self._fitted: dict[str, Any] = {}
+        self.classifier = self.fitted(Classify) if len(self._labels) > 1 else None
+
+        architecture = stored_architecture(folder)
+        target = architecture.target
+        if architecture.is_users_code and model is None and not (target and trust):
             advice = "Pass it back in: pbcurl.load(path, model=…)."
             if target:
                 advice = f"Making it would run the code {target!r}. To allow that, add trust=true."
             raise RunError(f"{folder.path} has a model of its author's own. {advice}")
         if model is None:
-            model = model_for(config, self._shape, len(self._labels))
-        self.network = build_network(config.model, model)
+            model = build_model(
+                architecture, self._shape, len(self._labels), self._settings["seed"]
+            )
+        self.network = build_network(architecture, model)
         self._embed = devices.single_precision()(Embedder(self.network))
         stored = {name: w for name, w in self._weights.items() if name not in (CENTRE, SCALE)}
         if differences := mismatches(self.network.initial, stored):
             raise RunError(f"the model does not fit {folder.path}: {differences}.")
-        if custom:
+        if architecture.is_users_code:
             z = self._embed(self._weights, probe_input(self._weights, self._shape))
             if not same_probe(folder.read_arrays("classifier")["probe"], z):
                 raise RunError(f"the model computes another function than {folder.path} certifies.")
 
+    def fitted(self, use: type[Use[Fitted]]) -> Fitted:
+        """What that use fitted, which is what its claims are about."""
+        if use.name not in self._fitted:
+            _check_intact(
+                self._folder, f"{use.file}.safetensors" if use.file else "certificate.json"
+            )
+            self._fitted[use.name] = read_fitted(self._folder, use.from_settings(self._settings))
+        return self._fitted[use.name]
+
     def embeddings(self, source: Any, drawn: Weights | None = None) -> Iterator[Batch]:
         """Of an array, a frame, a file or a folder, a few at a time. `drawn` replaces the draw."""
-        for batch in self._intake.batches(source, self._monitor):
+        for batch in self._reader.batches(source, self._monitor):
             yield batch._replace(values=self._embed(self._weights | (drawn or {}), batch.values))
 
     def embed(self, source: Any, drawn: Weights | None = None) -> Embeddings:
@@ -78,19 +110,22 @@ class Exported:
 
     def probabilities(self, source: Any) -> Float[np.ndarray, "rows classes"]:
         classifier = self._need_classifier()
-        if self._folder.read_config().classifier != "linear":
+        if self._settings["classifier"] != "linear":
             raise RunError(
                 "the mean classifier has no probabilities. Train with classifier=linear."
             )
         return np.exp(classifier.log_probabilities(self.embed(source)))
 
     def neighbours(self, source: Any, k: int) -> Neighbours:
-        if k > len(self._gallery):
-            raise RunError(f"k is {k:,}, and the gallery has only {len(self._gallery):,} rows.")
-        return self._gallery.nearest(self.embed(source), k)
+        gallery = self.fitted(Search)
+        if k > len(gallery):
+            raise RunError(f"k is {k:,}, and the gallery has only {len(gallery):,} rows.")
+        return gallery.nearest(self.embed(source), k)
 
     def matches(self, first: Any, second: Any) -> Bool[np.ndarray, " rows"]:
-        threshold, a, b = self._threshold, self.embed(first), self.embed(second)
+        threshold = self.fitted(Match)
+        a = self.embed(first)
+        b = self.embed(second)
         if len(a) != len(b) and 1 not in (len(a), len(b)):
             raise DataError(f"match pairs rows one by one, and a has {len(a):,} but b {len(b):,}.")
         return row_scores(*map(np.ascontiguousarray, np.broadcast_arrays(a, b))) > threshold
@@ -101,25 +136,7 @@ class Exported:
         return self.classifier
 
     @cached_property
-    def _gallery(self) -> Gallery:
-        _check_intact(self._folder, GALLERY)
-        if not self._folder.has(GALLERY):
-            raise RunError("this run has no gallery. Train with a claim on search: claims=[miss1].")
-        return read_gallery(self._folder)
-
-    @cached_property
-    def _threshold(self) -> float:
-        _check_intact(self._folder, "certificate.json")
-        certified = self._folder.has("certificate.json")
-        for claim in self._folder.read_certificate().claims if certified else ():
-            if claim.threshold is not None:
-                return claim.threshold
-        raise RunError(
-            "this run has no threshold. Train with claims=[false_match,false_non_match]."
-        )
-
-    @cached_property
-    def _intake(self) -> Intake:
+    def _reader(self) -> InputReader:
         folder, record, encoder = self._folder, self._record, None
         coding = Coding.from_json(folder.read_json(CODING)) if folder.has(CODING) else None
         if stored := record.encoder:
@@ -133,7 +150,7 @@ class Exported:
                 )
         elif self._encoder:
             raise RunError(f"{folder.path} has no pretrained encoder, so leave encoder= out.")
-        return Intake(self._shape, record.columns, coding, encoder)
+        return InputReader(self._shape, record.columns, coding, encoder)
 
 
 def _check_intact(folder: RunFolder, *names: str) -> None:

@@ -1,125 +1,164 @@
-"""A whole run in memory: prior, plan, posterior, certificate, test."""
+"""The stages of a run that lie between splitting its data and storing it."""
 
 from dataclasses import dataclass
-from typing import Any
 
+from flax import nnx
+
+from pbcurl.architectures.build import build_model, build_network
 from pbcurl.certify.certificate import Certificate
-from pbcurl.certify.claims import make_claims
-from pbcurl.certify.evidence import Evidence
-from pbcurl.certify.plan import Plan, make_plan
-from pbcurl.certify.terms import Subject
-from pbcurl.config import Config
-from pbcurl.config.assemble import terms_for
-from pbcurl.learn.baseline import BaselineTraining
-from pbcurl.learn.fitting import Fitted, fit_baseline, fit_posterior
+from pbcurl.certify.claim_settings import Subject
+from pbcurl.certify.claims import Ingredients
+from pbcurl.certify.embedded import EmbeddedPart
+from pbcurl.certify.plan import Plan
+from pbcurl.certify.risk import Figures
+from pbcurl.config.objects import Config
+from pbcurl.data.rows import resident
+from pbcurl.errors import ConfigError
 from pbcurl.learn.loop import Row, Trainer
-from pbcurl.learn.posterior import PosteriorTraining
-from pbcurl.learn.prior import fit_prior
-from pbcurl.learn.priors import LEARNERS
+from pbcurl.learn.losses import Contrast
+from pbcurl.learn.prior import Prior, PriorTask
 from pbcurl.learn.validation import Validation
-from pbcurl.measure.figures import empirical_risk, input_risks, test_risks, untrained_risk
+from pbcurl.measure.figures import empirical_risk, input_risks, test_risks
 from pbcurl.measure.ingredients import measure, prior_risk, scope_warnings
 from pbcurl.measure.inputs import Inputs
-from pbcurl.models.checks import has_frozen_trunk
-from pbcurl.models.features import without_head
+from pbcurl.methods.base import BoundTask, Fitted
+from pbcurl.models.checks import check_encoder
 from pbcurl.models.network import Network
 from pbcurl.models.trained import STAYED, Trained
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline.division import Division
-from pbcurl.pipeline.outline import announce, stated_assumptions
-from pbcurl.pipeline.setup import contrast_for, lesson_for, posterior_settings
-from pbcurl.settings import AugmentConfig
+from pbcurl.pipeline.certification import certify, check_data, plan_claims
+from pbcurl.pipeline.split_data import SplitData
+from pbcurl.streams import Stream
 
 
 @dataclass(frozen=True)
 class Result:
     certificate: Certificate | None  # a baseline has none
-    metrics: dict[str, Any]
+    metrics: dict[str, Figures]
     plan: Plan
     trained: Trained
     history: list[Row]
     inputs: Inputs
-    exported: Evidence  # the exported network's, on the bound split
+    exported: EmbeddedPart  # the bound split, by the exported network
 
 
 def run_stages(
     config: Config,
-    division: Division,
+    data: SplitData,
     network: Network,
     train: Trainer,
     monitor: Monitor,
     own: str | None = None,
 ) -> Result:
     """`own` is a digest of the model and the functions that the user brought, if any."""
-    if config.is_baseline:
-        return _run_baseline(config, division, network, train, monitor)
-    terms, contrast, seed = terms_for(config), contrast_for(config), config.seed
-    seeds, warnings = division.seeds(seed, own), announce(config, division, monitor)
+    seeds = data.seeds(config.run.seed, own)
+    warnings = check_data(config, data, monitor)
 
-    # The prior split, and any extra rows, give the prior, and its forecasts give the plan.
-    lesson = lesson_for(config, division, network, train, monitor)
-    layers, features = config.posterior.layers, None
-    if config.model.freeze and has_frozen_trunk(network, division.dataset.example_shape):
-        layers = "head"
-        if config.augment == AugmentConfig() and not LEARNERS[config.prior.name].label_free:
-            lesson = lesson.on_features()
-            features = lesson.examples
-    prior = fit_prior(lesson, None if config.method == "holdout" else layers)
-    plan = make_plan(terms, division.sample, prior.forecast)
-
-    # The bound split's values reach a model from here on, and not before.
-    whole = division.inputs(network, config.augment, prior.weights, seeds.sampling)
-    inputs = whole.prepared(layers == "head", prior.weights, monitor, features)
-    fitted = Fitted(Trained(prior.weights), [], {})
-    if prior.gaussian:
-        settings = posterior_settings(config)
-        training = PosteriorTraining(settings, contrast, inputs, prior, plan.claims[0], seed)
-        fitted = fit_posterior(training, _validation(config, inputs), seeds.draw, train)
-    trained, history = fitted.trained, prior.history + fitted.history
-
-    # The certificate.
-    exported = inputs.evidence(trained.network, inputs.bound)
-    ingredients = measure(plan, trained, inputs, exported, seed, monitor)
-    claims, ledger = make_claims(plan, ingredients, terms.delta)
-    stated, warned = stated_assumptions(config, division), (*warnings, *scope_warnings(exported))
-    data = division.population
-    certificate = Certificate(terms.delta, claims, ledger, data, plan.dropped, stated, warned)
-
-    # Figures that play no part in it.
-    metrics = test_risks(terms, trained, inputs, exported.tools, seed, monitor)
-    metrics |= {"validation": prior.forecast, "validation_loss": fitted.validation_loss}
-    if ingredients.divergences.get(Subject.POSTERIOR, 0) >= STAYED:
-        metrics["prior"] = prior_risk(plan, trained, inputs, seed)
-    if config.model.name == "features" and not config.model.prototypes:
-        metrics["features"] = empirical_risk(plan, inputs, without_head(prior.weights), seed)
-    elif history:
-        metrics["untrained"] = untrained_risk(plan, inputs if features else whole, seed)
-    if config.model.name != "identity" and (config.model.name == "adapter" or config.data.encoder):
-        metrics |= input_risks(whole, prior.weights, seed)
-    return Result(certificate, _filled(metrics), plan, trained, history, inputs, exported)
-
-
-def _run_baseline(
-    config: Config, division: Division, network: Network, train: Trainer, monitor: Monitor
-) -> Result:
-    sampling = division.seeds(config.seed, None).sampling
-    inputs = division.inputs(network, config.augment, network.initial, sampling)
-    supervised = config.method == "supervised"
-    training = BaselineTraining(
-        config.posterior, contrast_for(config), inputs, supervised, config.seed
+    # Learn the prior, and fix the plan. Neither is handed the bound split.
+    prior = config.method.learn_prior(
+        config.prior, prior_task(config, data, network, train, monitor)
     )
-    trained, history, losses = fit_baseline(training, inputs, _validation(config, inputs), train)
-    exported = inputs.evidence(trained.network, inputs.bound)
-    metrics = test_risks(terms_for(config), trained, inputs, exported.tools, config.seed, monitor)
-    metrics["validation_loss"] = losses
-    return Result(None, _filled(metrics), Plan(()), trained, history, inputs, exported)
+    plan = plan_claims(config, data, prior.forecast)
+
+    # Learn on the bound split, whose values reach a model from here on.
+    raw = data.inputs(config, network, prior.weights, seeds.sampling)
+    inputs = raw.prepared(prior.head_only, prior.weights, monitor, prior.features)
+    fitted = config.method.learn(bound_task(config, inputs, prior, plan, seeds.draw, train))
+    trained = fitted.trained
+
+    # Measure and certify. Each use is fitted to the prior split when a risk first needs it.
+    exported = inputs.embedded(trained.network, inputs.bound)
+    certificate = None
+    metrics = {}
+    if plan.claims:
+        measured = measure(plan, trained, inputs, exported, monitor)
+        certificate = certify(config, data, plan, measured, warnings + scope_warnings(exported))
+        metrics = _comparisons(config, data, plan, prior, fitted, measured, raw, inputs)
+
+    # Test.
+    draws = config.claims.sizes.test_draws
+    metrics |= {"validation": prior.forecast, "validation_loss": fitted.validation_loss}
+    tested = test_risks(trained, inputs, exported.fitter, draws, monitor)
+    metrics = tested | {name: found for name, found in metrics.items() if found}
+    history = prior.history + fitted.history
+    return Result(certificate, metrics, plan, trained, history, inputs, exported)
 
 
-def _validation(config: Config, inputs: Inputs) -> Validation | None:
-    if inputs.validation is None:
-        return None
-    return Validation(inputs, contrast_for(config), config.seed, config.split_seed)
+def model_for(config: Config, data: SplitData) -> nnx.Module:
+    dataset = data.dataset
+    classes = dataset.train.classes
+    return build_model(config.architecture, dataset.example_shape, classes, config.run.seed)
 
 
-def _filled(metrics: dict[str, Any]) -> dict[str, Any]:
-    return {name: found for name, found in metrics.items() if found or name.startswith("test")}
+def network_for(config: Config, data: SplitData, model: nnx.Module | None = None) -> Network:
+    """The network, with its preprocessing from the prior split. `model` replaces a new one."""
+    x = resident(data.prior.x)
+    model = model_for(config, data) if model is None else model
+    network = build_network(config.architecture, model, x, config.compute.precision)
+    if not network.parameters and (
+        config.method.exported is not Subject.PRIOR or config.prior.trains
+    ):
+        raise ConfigError(
+            "this model has no weight left to train, so it needs method=holdout and prior=given."
+        )
+    if network.foreign:
+        rng = Stream.INITIALISATION.generator(config.run.seed, 0)
+        check_encoder(network, x, config.method.posterior.layers == "head", rng)
+    return network
+
+
+def prior_task(
+    config: Config, data: SplitData, network: Network, train: Trainer, monitor: Monitor
+) -> PriorTask:
+    """What the prior may see: the prior split, and of the bound split only its counts."""
+    return PriorTask(
+        config.prior.settings,
+        network,
+        data.prior.loaded() if config.method.certifies else data.prior,
+        data.extra.x if data.extra else None,
+        data.sample,
+        config.uses,
+        Contrast.of(config.loss),
+        config.augment,
+        config.run.seed,
+        train,
+        monitor,
+    )
+
+
+def bound_task(
+    config: Config, inputs: Inputs, prior: Prior, plan: Plan, draw_seed: int, train: Trainer
+) -> BoundTask:
+    contrast = Contrast.of(config.loss)
+    run = config.run
+    validation = (
+        Validation(inputs, contrast, run.seed, run.split_seed) if inputs.validation else None
+    )
+    return BoundTask(inputs, prior, plan, contrast, validation, run.seed, draw_seed, train)
+
+
+def _comparisons(
+    config: Config,
+    data: SplitData,
+    plan: Plan,
+    prior: Prior,
+    fitted: Fitted,
+    measured: Ingredients,
+    raw: Inputs,
+    inputs: Inputs,
+) -> dict[str, Figures]:
+    """Empirical risks that show what training earned. They play no part in the certificate."""
+    found = {}
+    architecture = config.architecture
+    if measured.divergences.get(Subject.POSTERIOR, 0) >= STAYED:
+        found["prior"] = prior_risk(plan, fitted.trained, inputs)
+    # Without labels, or with no prior mean to compare with, no training at all may do well.
+    uncompared = not config.law.on_labels or config.prior.settings.zero_mean
+    if headless := architecture.without_head(prior.weights):
+        found["features"] = empirical_risk(plan, inputs, headless)
+    elif uncompared and (prior.history or fitted.history) and plan.claims[0].risk.of_posterior:
+        start = inputs if prior.features else raw
+        found["untrained"] = empirical_risk(plan, start, start.embed.network.initial)
+    if architecture.has_weights and (architecture.adapts_inputs or data.dataset.encoder):
+        found |= input_risks(raw, prior.weights)
+    return found

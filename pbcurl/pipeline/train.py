@@ -1,11 +1,11 @@
-"""A run in its folder.
+"""A whole run: read the data, resolve the settings, split, run the stages, and store the result.
 
 Every stage is a function of the settings and the data alone. So to resume is to run them all
 again, with each training loop picking up from its checkpoint.
 """
 
 import contextlib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import asdict, replace
 from functools import partial
 from importlib.metadata import version
@@ -16,35 +16,36 @@ import jax
 from flax import nnx
 
 from pbcurl import __version__, devices
-from pbcurl.config import Config, build_config, chosen_settings, flatten, nested
+from pbcurl.config.objects import Config
+from pbcurl.config.resolve import Resolved, before_reading, resolve
+from pbcurl.config.schema import given_settings
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.readers import read_dataset
 from pbcurl.errors import EditedCode
 from pbcurl.learn import loop
-from pbcurl.measure.diagnostics import diagnostics
-from pbcurl.measure.embedding import Embedder
 from pbcurl.models.network import Network
-from pbcurl.models.signature import probe_input
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline import setup
-from pbcurl.pipeline.division import Division, arranged, profile
+from pbcurl.pipeline import own_code
+from pbcurl.pipeline.certification import plan_claims, prior_read
 from pbcurl.pipeline.exported import Exported
 from pbcurl.pipeline.outline import outline
-from pbcurl.pipeline.stages import Result, run_stages
-from pbcurl.report.map_points import without_embeddings
+from pbcurl.pipeline.split_data import SplitData, split_data
+from pbcurl.pipeline.stages import model_for, network_for, run_stages
+from pbcurl.pipeline.write import write_result
 from pbcurl.report.page import REPORT, write_report
-from pbcurl.settings import DataConfig
+from pbcurl.settings import ComputeConfig, Settings
+from pbcurl.sources import SOURCES, Reader, read_source
 from pbcurl.store.folder import MemoryFolder, RunFolder
-from pbcurl.store.formats import format1
-from pbcurl.store.formats.format2 import PlanRecord, RunRecord
-from pbcurl.store.manifest import CODING, write_manifest
-from pbcurl.store.ownership import check_same_run, exclusively, inherited_settings
-from pbcurl.store.sweep import UNPAID, Slot, read_plan
-from pbcurl.store.tools import write_classifier, write_gallery
-from pbcurl.store.weights import write_trained
+from pbcurl.store.ownership import (
+    INCIDENTAL,
+    PATHS,
+    check_same_run,
+    check_same_settings,
+    exclusively,
+)
+from pbcurl.store.records import RunRecord
+from pbcurl.store.sweep import Slot
 
 _LIBRARIES = ("jax", "flax", "numpy", "scikit-learn")
-_ANCHORED = ("data.root", "data.path", "data.test_path", "model.weights", "prior.unlabelled")
 
 
 @devices.single_precision()
@@ -53,149 +54,149 @@ def train(
     monitor: Monitor,
     resume: str | None = None,
     slot: Slot | None = None,
-    read: Callable[[DataConfig, Monitor], Dataset] = read_dataset,
+    read: Reader = read_source,
     model: nnx.Module | None = None,
 ) -> RunFolder:
     """Make the run that these settings describe, or what is left of it, in `out` or in memory.
 
-    `resume` is a command that continues the run, to show once the folder exists. `slot` is given
-    for the runs of a sweep.
+    Args:
+        resume: A command that continues the run, to show once its folder exists.
+        slot: The run's place in a sweep.
+        read: What reads the data, if no file holds it.
+        model: The user's own model, if they passed one.
     """
-    given, config = _anchored(chosen_settings(settings)), build_config(settings)
-    devices.start(config.compute)
+    given = given_settings(settings)
+    known = before_reading(given)
+    devices.start(ComputeConfig.from_settings(known))
     monitor = monitor if devices.is_writer() else Monitor()
-    dataset = read(config.data, monitor)
     folder: RunFolder = MemoryFolder()
-    if config.out is not None:
-        folder = RunFolder(Path(config.out).expanduser(), writable=devices.is_writer())
-    earlier = _earlier_defaults(folder, slot, given, dataset)
-    config, division = setup.settle(earlier | given, dataset)
-    dataset = division.dataset
-    opening = outline(config, division) + (f"\nTo resume: {resume}" if resume else "")
-    if model is None:
-        model = setup.model_for(config, dataset.example_shape, dataset.train.classes)
-    network = setup.network_for(config, division, model)
-    record = _record(config, division, network, model, tuple(sorted(given)))
+    if known["out"] is not None:
+        folder = RunFolder(Path(known["out"]).expanduser(), writable=devices.is_writer())
 
-    def finished() -> bool:
-        try:
-            check_same_run(folder, flatten(config), record)
-        except EditedCode:
-            if slot:
-                slot.note_edit()
-            raise
-        return folder.is_finished()
+    dataset = read(known, monitor)
+    resolved, separate_test = _settings_for(folder, _anchored(given), dataset)
+    config, data = prepare(resolved, dataset, separate_test)
+    opening = outline(config, data, resolved.settings, resolved.recipe)
+    model = model_for(config, data) if model is None else model
+    network = network_for(config, data, model)
+    record = _record(config, data, network, model, tuple(sorted(given)))
+    record = replace(record, recipe=resolved.recipe, separate_test=separate_test)
 
     def fill() -> None:
-        monitor.say(opening)
-        stamped = _stamped(record, folder, config, slot)
+        monitor.say(opening + (f"\nTo resume: {resume}" if resume else ""))
+        stamped = replace(record, sweep_stamp=_sweep_stamp(record, folder, config, slot))
         folder.write_json("run.json", asdict(stamped))
-        folder.write_settings(nested(config))
+        folder.write_settings(resolved.settings)
         trainer = partial(loop.train, checkpoints=folder.checkpoints, monitor=monitor)
-        result = run_stages(config, division, network, trainer, monitor, record.own)
-        if (slot or stamped.sweep_stamp) and (certificate := result.certificate):
-            unpaid = replace(certificate, assumptions=(*certificate.assumptions, UNPAID))
-            result = replace(result, certificate=unpaid)
-        _write_result(folder, config, division, network, result)
-        _finish(folder, replace(stamped, finished=True, plan=PlanRecord.of(result.plan)))
+        result = run_stages(config, data, network, trainer, monitor, record.own)
+        write_result(folder, config, data, network, result, stamped, in_sweep=slot is not None)
 
-    if config.out is None:
+    if known["out"] is None:
         fill()
         return folder
-    if finished():
-        if config.model.name == "custom":
+    if _is_finished(folder, resolved.settings, record, slot):
+        if config.architecture.is_users_code:
             Exported(folder, model, trust=True)  # which refuses a model that computes otherwise
         monitor.say(f"{folder.path} is already finished.")
     else:
         with exclusively(folder) if folder.writable else contextlib.nullcontext():
-            if not finished():  # another process may have had the folder since the first look
+            # Another process may have had the folder since the first look.
+            if not _is_finished(folder, resolved.settings, record, slot):
                 fill()
     if folder.writable and not folder.has(REPORT):
         write_report(folder)
     return folder
 
 
-def _earlier_defaults(
-    folder: RunFolder, slot: Slot | None, given: dict[str, Any], dataset: Dataset
-) -> dict[str, Any]:
-    """A run that has begun, or that a sweep has planned, keeps the defaults of its day."""
-    if folder.has("run.json") and folder.has("config.yaml"):
-        data = profile(arranged(folder.read_config(), dataset))
-        return inherited_settings(folder, given, flatten(build_config(given, data)), data)
-    if slot and read_plan(slot.sweep).made_for == 1:
-        return format1.defaults(given, profile(dataset))
-    return {}
+def resolve_for(given: Settings, dataset: Dataset) -> Resolved:
+    """All the settings, from the user's own and the profile of this data."""
+    known = before_reading(given)
+    source = SOURCES[known["data.name"]].from_settings(known)
+    return resolve(given, source.profile(source.arranged(dataset)))
 
 
-def _anchored(settings: dict[str, Any]) -> dict[str, Any]:
-    """With absolute paths, so that `certify` finds the data from any folder."""
-    paths = {key: Path(settings[key]).expanduser() for key in _ANCHORED if settings.get(key)}
+def prepare(
+    resolved: Resolved, dataset: Dataset, separate_test: bool = False
+) -> tuple[Config, SplitData]:
+    """The run's objects and its split data, if they can give what is asked."""
+    config = Config.from_settings(resolved.settings, resolved.tuned_on)
+    data = split_data(config, dataset, separate_test)
+    for use in config.uses:
+        use.check_held_out(data.held_out)
+    plan_claims(config, data)  # which refuses a run with nothing to certify
+    return config, data
+
+
+def _settings_for(folder: RunFolder, given: Settings, dataset: Dataset) -> tuple[Resolved, bool]:
+    """The settings, and how a test share is dealt. A run that has begun keeps its own.
+
+    The user's settings name that run if they agree with it, and if those that were given then, and
+    are left out now, come to the same values.
+    """
+    if not (folder.has("run.json") and folder.has("config.yaml")):
+        return resolve_for(given, dataset), False
+    stored = folder.read_settings()
+    record = folder.read_record()
+    then = stored if record.given is None else record.given
+    left_out = [key for key in stored if key in then and key not in {*given, *INCIDENTAL}]
+    today = resolve_for(given, dataset).settings if left_out else {}
+    check_same_settings(folder, {**{key: today[key] for key in left_out}, **given})
+    known = before_reading(given)
+    settings = {**stored, **{key: known[key] for key in INCIDENTAL}, **given}
+    return Resolved(settings, record.recipe, record.tuned_on), record.separate_test
+
+
+def _anchored(settings: Settings) -> Settings:
+    """The settings with absolute paths, so that `certify` finds the data from any folder."""
+    keys = [key for key in PATHS if key != "out" and settings.get(key)]
     if (encoder := settings.get("data.encoder")) and Path(encoder).expanduser().is_dir():
-        paths["data.encoder"] = Path(encoder).expanduser()
-    return settings | {key: str(path.absolute()) for key, path in paths.items()}
+        keys.append("data.encoder")
+    return {**settings, **{key: str(Path(settings[key]).expanduser().absolute()) for key in keys}}
 
 
 def _record(
-    config: Config, division: Division, network: Network, model: nnx.Module, given: tuple[str, ...]
+    config: Config, data: SplitData, network: Network, model: nnx.Module, given: tuple[str, ...]
 ) -> RunRecord:
-    dataset = division.dataset
+    dataset = data.dataset
+    exported = config.method.exported
     return RunRecord(
-        division.population.fingerprint,
-        dataset.example_shape,
-        dataset.columns,
-        dataset.labels or dataset.class_names,
-        {"pbcurl": __version__} | {name: version(name) for name in _LIBRARIES},
-        f"{jax.device_count()} × {jax.devices()[0].device_kind}",
-        setup.own_digest(config, division, model),
-        setup.computation_digest(config, network, dataset.example_shape),
-        given,
-        division.data_key,
-        asdict(dataset.encoder) if dataset.encoder else None,
+        fingerprint=data.population.fingerprint,
+        example_shape=dataset.example_shape,
+        columns=dataset.columns,
+        labels=dataset.labels or dataset.class_names,
+        versions={"pbcurl": __version__} | {name: version(name) for name in _LIBRARIES},
+        devices=f"{jax.device_count()} × {jax.devices()[0].device_kind}",
+        own=own_code.own_digest(config, data, model),
+        computation=own_code.computation_digest(config, network, dataset.example_shape),
+        given=given,
+        data_key=data.data_key,
+        encoder=asdict(dataset.encoder) if dataset.encoder else None,
+        tuned_on=config.tuned_on,
+        exported=exported.value if exported else None,
+        prior_read=prior_read(config, data) if exported else None,
     )
 
 
-def _stamped(record: RunRecord, folder: RunFolder, config: Config, slot: Slot | None) -> RunRecord:
-    """With its mark in a sweep's plan. A resumed run keeps the mark that it began with."""
+def _is_finished(
+    folder: RunFolder, settings: Settings, record: RunRecord, slot: Slot | None
+) -> bool:
+    """Whether the folder holds this run, finished. One that holds anything else is refused."""
+    try:
+        check_same_run(folder, settings, record)
+    except EditedCode:
+        if slot:
+            slot.note_edit()
+        raise
+    return folder.is_finished()
+
+
+def _sweep_stamp(
+    record: RunRecord, folder: RunFolder, config: Config, slot: Slot | None
+) -> str | None:
+    """The run's mark in a sweep's plan. A resumed run keeps the mark that it began with."""
     if folder.has("run.json"):
-        return replace(record, sweep_stamp=folder.read_record().sweep_stamp)
+        return folder.read_record().sweep_stamp
     if not (slot and folder.writable):
-        return record
+        return None
     identity = " ".join(filter(None, [record.fingerprint, record.own, record.computation]))
-    return replace(record, sweep_stamp=slot.claim_stamp(identity, setup.source_digests(config)))
-
-
-def _write_result(
-    folder: RunFolder, config: Config, division: Division, network: Network, result: Result
-) -> None:
-    shape = division.dataset.example_shape
-    weights, probe = result.trained.network, None
-    if config.model.name == "custom":
-        probe = Embedder(network)(weights, probe_input(weights, shape))
-    write_classifier(folder, result.exported.tools, probe)
-    if any(claim.risk.uses_gallery for claim in result.plan.claims):
-        write_gallery(folder, division.placed(result.exported.tools.gallery))
-    if certificate := result.certificate:
-        write_trained(folder, result.trained)
-        folder.write_json("certificate.json", certificate.to_json())
-    if division.coding:
-        folder.write_json(CODING, division.coding.to_json())
-    folder.write_arrays("network", weights)
-    folder.write_arrays("split", {"roles": division.split.roles(len(division.dataset.train))})
-    folder.write_history(result.history)
-    folder.write_json("metrics.json", result.metrics)
-    drawn = _diagnostics(result, config.seed)
-    folder.write_json("diagnostics.json", without_embeddings(drawn))
-
-
-def _finish(folder: RunFolder, record: RunRecord) -> None:
-    """`run.json` comes last, since it is what marks the run as finished."""
-    write_manifest(folder, asdict(record))
-    folder.write_json("run.json", asdict(record))
-
-
-def _diagnostics(result: Result, seed: int) -> dict[str, Any]:
-    exported, inputs = result.exported, result.inputs
-    parts = {"bound split" if result.certificate else "training": exported}
-    if inputs.test:
-        parts["test"] = replace(exported, part=inputs.test)
-    return diagnostics(parts, seed)
+    return slot.claim_stamp(identity, own_code.source_digests(config))

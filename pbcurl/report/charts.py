@@ -22,6 +22,7 @@ from pbcurl.report.drawing import (
     short,
 )
 from pbcurl.report.sentences import label, tested
+from pbcurl.uses.base import Points, Use
 
 _MOST_BARS = 20
 
@@ -106,20 +107,58 @@ def layers(kl: Mapping[str, float]) -> Figure:
 
 
 @chart
-def embeddings(points: np.ndarray, labels: np.ndarray, names: Sequence[object]) -> Figure:
+def classes(errors: pd.DataFrame) -> Figure:
+    """From the best class to the worst, with names if they fit."""
+    order = "bound" if "bound" in errors else errors.columns[0]
+    errors, named = errors.sort_values(order), len(errors) <= 100
+    figure, places = new_figure(2.9), np.arange(len(errors))
+    axes = figure.subplots()
+    if named:
+        axes.bar(places, errors.iloc[:, 0], color=BLUE, label=errors.columns[0])
+    else:
+        axes.plot(places, errors.iloc[:, 0], color=BLUE, label=errors.columns[0], zorder=3)
+    if "test" in errors:
+        axes.plot(places, errors.test, "o", ms=3 if named else 1, color=ORANGE, label="test")
+    if "bound" in errors:
+        axes.hlines(errors.bound, places - 0.4, places + 0.4, "k", label="certified bound")
+    if named:
+        crowded = sum(len(short(name)) + 2 for name in errors.index) > 80
+        axes.set_xticks(places, map(short, errors.index), rotation=90 if crowded else 0)
+        axes.tick_params("x", labelsize=9 if len(errors) <= 40 else 5, length=0)
+    axes.set(ylabel="TOP-1 risk", xlim=(-0.7, len(errors) - 0.3), ylim=(0, None))
+    figure.legend(loc="outside upper left", ncols=3)
+    return figure
+
+
+@chart
+def use_curves(use: Use[Any], curves: Mapping[str, Points], claims: Sequence[Claim]) -> Figure:
+    """A use's curve on each part of the data, under what its claims certify."""
+    figure = new_figure(3.0)
+    axes = figure.subplots()
+    for (part, points), colour in zip(curves.items(), (BLUE, ORANGE), strict=False):
+        axes.plot(*np.transpose(points), color=colour, label=part)
+    use.mark(axes, use.own(claims))
+    for axis in axes.xaxis, axes.yaxis:
+        if axis.get_scale() == "log":
+            logarithmic(axis)
+    figure.legend(loc="outside upper left", ncols=4)
+    return figure
+
+
+@chart
+def embeddings(points: Mapping[str, Points], names: Sequence[object]) -> Figure:
+    """`points` has each class's, by its index among the `names`."""
     figure = new_figure(3.6)
-    axes, present, (x, y) = figure.subplots(), np.unique(labels), points.T
-    marks = [
-        axes.scatter(
-            x[labels == shown], y[labels == shown], s=12, lw=0.3, marker="os^Dv"[index % 5], ec="w"
-        )
-        for index, shown in enumerate(present)
-    ]
+    axes = figure.subplots()
+    labels = sorted(points, key=int)
+    marks = []
+    for index, shown in enumerate(labels):
+        x, y = np.transpose(points[shown])
+        marks.append(axes.scatter(x, y, s=12, lw=0.3, marker="os^Dv"[index % 5], ec="w"))
     axes.set_axis_off()
     if len(names) > 1:
-        figure.legend(
-            marks, [short(names[i]) for i in present], loc="outside right upper", markerscale=2
-        )
+        titles = [short(names[int(shown)]) for shown in labels]
+        figure.legend(marks, titles, loc="outside right upper", markerscale=2)
     return figure
 
 

@@ -4,15 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from pbcurl.certify.certificate import Claim
-from pbcurl.config.schema import Config
-from pbcurl.data.laws import LAWS
-from pbcurl.learn.priors import LEARNERS
+from pbcurl.certify.claim_settings import Subject
 from pbcurl.models.trained import STAYED
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.weights import posterior_kl
 
 Metrics = Mapping[str, Mapping[str, float]]
-_BROUGHT = {"custom": "your model", "identity": "your embeddings"}
 _CLEAR = 3.5  # a smaller gain, in standard errors of the prior's risk, may be sampling noise
 
 
@@ -23,12 +20,17 @@ class Earned(NamedTuple):
 
 def earned(folder: RunFolder) -> Earned | None:
     """A baseline has no prior, and so None."""
-    config = folder.read_config()
-    if config.is_baseline:
+    record = folder.read_record()
+    if record.exported is None:
         return None
-    read, kl = _read(config), posterior_kl(folder)
-    if config.method == "holdout":
+    read = f"The prior read {record.prior_read}."
+    if record.exported == Subject.PRIOR.value:
         return Earned(f"{read} There is no posterior, so these are hold-out bounds.", False)
+    claim = folder.read_certificate().claims[0]
+    if claim.grid_index:
+        paid = "its variance was picked from a grid, and paid for"
+        read = f"The prior's mean read {record.prior_read}; {paid}."
+    kl = posterior_kl(folder)
     if kl is None:  # its weights were deleted
         return Earned(read, False)
     if kl < STAYED:
@@ -37,23 +39,9 @@ def earned(folder: RunFolder) -> Earned | None:
             "hold-out bound at work, and not the paper's method.",
             True,
         )
-    claim, metrics = folder.read_certificate().claims[0], folder.read_json("metrics.json")
+    metrics = folder.read_json("metrics.json")
     moved = f"The posterior moved {kl:,.1f} nats from it{_gain(claim, metrics)}."
     return Earned(f"{read} {moved}{_beside_features(claim, metrics)}", False)
-
-
-def _read(config: Config) -> str:
-    pairs = "the labels" if config.loss == "prototype" else LAWS[config.tuples].pairs
-    if config.augment.offset:  # offsets are taken from class means
-        pairs = pairs.removesuffix(", and no label")
-    read = LEARNERS[config.prior.name].reads(pairs, trained=config.prior.steps != 0)
-    if config.model.name in _BROUGHT:
-        read += f", beyond what {_BROUGHT[config.model.name]} came with"
-    elif config.data.encoder:
-        read += ", beyond what the pretrained encoder came with"
-    if config.prior.variance == "grid" and config.method != "holdout":
-        return f"The prior's mean read {read}; its variance was picked from a grid, and paid for."
-    return f"The prior read {read}."
 
 
 def _gain(claim: Claim, metrics: Metrics) -> str:

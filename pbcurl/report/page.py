@@ -7,14 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import jinja2
-import numpy as np
 import pandas as pd
 
 from pbcurl.bounds import gaussian_kl
 from pbcurl.certify.certificate import Certificate
-from pbcurl.certify.risks import risk_of
 from pbcurl.certify.scopes import scope_of
-from pbcurl.config import flatten
 from pbcurl.errors import RunError
 from pbcurl.models.trained import Trained
 from pbcurl.report.anatomy import advice, formulas, with_more_data
@@ -23,12 +20,14 @@ from pbcurl.report.selection import ranking_cell, run_stories, shown_columns
 from pbcurl.report.sentences import confidence, label, promises, tested
 from pbcurl.report.tables import claim_table, exports
 from pbcurl.report.terminal import in_order, remarks, test_rows
+from pbcurl.settings import flatten
 from pbcurl.store.folder import RunFolder
-from pbcurl.store.manifest import changes, run_digest
+from pbcurl.store.manifest import run_digest
 from pbcurl.store.ownership import PATHS
 from pbcurl.store.selection_record import ranking_rows, select_again
-from pbcurl.store.verification import verify_run
+from pbcurl.store.verification import run_faults
 from pbcurl.store.weights import read_trained
+from pbcurl.uses import statement_of, uses_of
 
 REPORT = "report.html"
 _MOST_PANELS = 6
@@ -37,12 +36,13 @@ Tables = dict[str, pd.DataFrame]
 
 def write_report(folder: RunFolder) -> Tables:
     """It is refused for a run that fails verification."""
-    from pbcurl.report import charts, use_charts  # matplotlib is slow to import
+    from pbcurl.report import charts  # matplotlib is slow to import
 
-    config, metrics = folder.read_config(), folder.read_json("metrics.json")
+    settings = folder.read_settings()
+    metrics = folder.read_json("metrics.json")
     _check(folder)
     record, drawn = folder.read_record(), folder.read_json("diagnostics.json")
-    certificate = None if config.is_baseline else folder.read_certificate()
+    certificate = folder.read_certificate() if folder.has_certificate() else None
     content, tables, figures = _of_certificate(certificate, metrics)
     if certificate and (kl := _kl_by_layer(read_trained(folder))):
         figures["layers"] = charts.layers(kl)
@@ -59,17 +59,23 @@ def write_report(folder: RunFolder) -> Tables:
         claims = certificate.claims if certificate else ()
         if bounds := [claim.shown for claim in claims if claim.class_ is not None]:
             by_class["bound"] = bounds
-        figures["classes"] = use_charts.classes(by_class)
+        figures["classes"] = charts.classes(by_class)
         tables["classes"] = by_class.map("{:.3f}".format).reset_index(names="class")
-    for name, chart in use_charts.CURVES.items():
-        if certificate and name in drawn:
-            figures[name] = chart(drawn[name], certificate.claims)
+    uses = uses_of(settings)
+    for use in uses:
+        if certificate and use.chart and use.chart.key in drawn:
+            figures[use.chart.key] = charts.use_curves(
+                use, drawn[use.chart.key], certificate.claims
+            )
     if points := drawn["map"]["points"]:
-        labels = np.array(drawn["map"]["labels"])
-        figures["map"] = charts.embeddings(np.array(points), labels, record.labels)
-    name = certificate.data.name if certificate else config.data.name
-    content |= {"name": name, "mapped": drawn["map"]["of"], "method": config.method}
-    content["classifier"] = config.classifier
+        figures["map"] = charts.embeddings(points, record.labels)
+    content |= {
+        "name": certificate.data.name if certificate else settings["data.name"],
+        "mapped": drawn["map"]["of"],
+        "method": settings["method"],
+        "classifier": settings["classifier"],
+        "use_charts": [use.chart for use in uses if use.chart],
+    }
     _render(folder, "run.html", content | _provenance(folder), tables, figures)
     return tables
 
@@ -106,8 +112,7 @@ def write_sweep_report(path: Path) -> Tables:
 
 
 def _check(folder: RunFolder) -> None:
-    baseline = folder.read_config().is_baseline
-    if faults := list(changes(folder)) if baseline else verify_run(folder).failures:
+    if faults := run_faults(folder):
         raise RunError(f"{folder.path} fails verification, so it gets no report. {faults[0]}")
 
 
@@ -119,7 +124,7 @@ def _of_certificate(
     if certificate is None:
         return {}, {}, {}
     claims = in_order(certificate)
-    risks = [claim for claim in in_order(certificate, 1) if risk_of(claim).primary]
+    risks = [claim for claim in in_order(certificate, 1) if statement_of(claim.risk).primary]
     content = {
         "certificate": certificate,
         "confidence": confidence(certificate.delta),
@@ -157,7 +162,7 @@ def _provenance(folder: RunFolder) -> dict[str, Any]:
         "network.safetensors": hashlib.sha256(folder.read_bytes("network.safetensors")).hexdigest(),
         "versions": ", ".join(f"{name} {number}" for name, number in record.versions.items()),
         "devices": record.devices,
-    }
+    } | ({"recipe": record.recipe} if record.recipe else {})
     settings = flatten(folder.read_json("config.yaml"))
     # A report is passed on, so it names files and not the folders of the machine that made it.
     settings |= {key: Path(settings[key]).name for key in PATHS if settings.get(key)}

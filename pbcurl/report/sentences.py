@@ -6,8 +6,8 @@ from decimal import Context, Decimal
 from typing import Any
 
 from pbcurl.certify.certificate import Certificate, Claim, Population
-from pbcurl.certify.risks import risk_of
 from pbcurl.certify.scopes import scope_of
+from pbcurl.uses import statement_of
 
 TESTS = {  # each subject's key in metrics.json
     "network": "test",
@@ -20,12 +20,14 @@ TESTS = {  # each subject's key in metrics.json
 
 
 def label(claim: Claim) -> str:
-    return risk_of(claim).label(claim)
+    return statement_of(claim.risk).label(claim)
 
 
 def tested(claim: Claim, metrics: Mapping[str, Any]) -> float | None:
     """The test figure for what a claim bounds."""
-    figure: float | None = metrics.get(TESTS[claim.subject], {}).get(risk_of(claim).test_key(claim))
+    figure: float | None = metrics.get(TESTS[claim.subject], {}).get(
+        statement_of(claim.risk).test_key(claim)
+    )
     return figure
 
 
@@ -52,4 +54,4 @@ def promises(claims: Iterable[Claim], data: Population) -> dict[str, list[str]]:
 
 def _promise(claim: Claim) -> str:
     verdict = f", which is {claim.verdict}" if claim.verdict else ""
-    return (risk_of(claim).promise(claim) + verdict).rstrip(".") + "."
+    return (statement_of(claim.risk).promise(claim) + verdict).rstrip(".") + "."

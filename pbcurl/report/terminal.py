@@ -9,10 +9,10 @@ from rich.console import Console
 from rich.table import Table
 
 from pbcurl.certify.certificate import Certificate, Claim, upward
-from pbcurl.certify.risks import primary_labels, risk_of
 from pbcurl.report.console import new_console
 from pbcurl.report.earned import Earned
 from pbcurl.report.sentences import TESTS, confidence, label, promises, tested
+from pbcurl.uses import primary_labels, statement_of
 
 _MOST_CLASSES = 10
 _MEANS = {"top1_mu", "top1_mu5"}  # the first is there only if another classifier is certified
@@ -75,7 +75,9 @@ def remarks(certificate: Certificate, metrics: Mapping[str, Any]) -> str:
     if metrics.get("test_new") and metrics["test_new"] == metrics["test"]:
         notes.append("The test set's classes are all new, and no claim covers new classes.")
     if all(claim.class_ is None for claim in certificate.claims):
-        notes += filter(None, (risk_of(claim).advice(claim) for claim in certificate.claims))
+        notes += filter(
+            None, (statement_of(claim.risk).advice(claim) for claim in certificate.claims)
+        )
     return " ".join(notes)
 
 

@@ -13,15 +13,12 @@ import safetensors.numpy
 import yaml
 
 from pbcurl.certify.certificate import FORMAT, Certificate
-from pbcurl.certify.plan import Plan
-from pbcurl.certify.sample import Sample
-from pbcurl.config import Config, build_config
-from pbcurl.config.assemble import law_for, terms_for, uses_for
-from pbcurl.data.weights import ClassWeights
-from pbcurl.errors import ConfigError, RunError
+from pbcurl.errors import RunError
 from pbcurl.files import atomic_write
-from pbcurl.store.formats import format1
-from pbcurl.store.formats.format2 import RunRecord, certificate_from_json
+from pbcurl.settings import Settings, flatten, nested
+from pbcurl.settings.keys import as_stored
+from pbcurl.store.formats import upgraded
+from pbcurl.store.records import RunRecord, certificate_from_json, tuples_for_lists
 
 _HISTORY = ["stage", "step", "lr", "loss", "risk", "validation"]
 _HISTORY += ["kl", "log_chi2", "grid_index", "bound"]
@@ -54,14 +51,14 @@ class RunFolder:
         return (self.path / name).exists()
 
     def is_finished(self) -> bool:
-        return self.has("run.json") and bool(self.read_json("run.json").get("finished"))
+        return self.has("run.json") and bool(self.read_as_stored("run.json")[1].get("finished"))
 
     def write_json(self, name: str, content: Mapping[str, Any]) -> None:
         versioned = {"format": FORMAT, **content}
         self.write_bytes(name, (json.dumps(versioned, indent=1, allow_nan=False) + "\n").encode())
 
-    def write_settings(self, settings: Mapping[str, Any]) -> None:
-        plain = json.loads(json.dumps({"format": FORMAT, **settings}))
+    def write_settings(self, settings: Settings) -> None:
+        plain = json.loads(json.dumps({"format": FORMAT, **nested(as_stored(settings))}))
         self.write_bytes("config.yaml", yaml.safe_dump(plain, sort_keys=False).encode())
 
     def read_as_stored(self, name: str) -> tuple[int, dict[str, Any]]:
@@ -73,37 +70,27 @@ class RunFolder:
 
     def read_json(self, name: str) -> dict[str, Any]:
         """The content of a JSON or YAML file, in today's format."""
-        version, content = self.read_as_stored(name)
         with self._reading(name):
-            return format1.upgrade(name, content) if version == 1 else content
+            content = upgraded(name, lambda n: self.read_as_stored(n) if self.has(n) else None)
+        if content is None:
+            raise self._damaged(name)
+        return content
 
-    def read_config(self) -> Config:
-        try:
-            return build_config(self.read_json("config.yaml"))
-        except ConfigError as error:
-            raise RunError(f"{self.path / 'config.yaml'}: {error}") from error
+    def read_settings(self) -> dict[str, Any]:
+        """Every setting as it was stored, by its dotted key."""
+        return tuples_for_lists(flatten(self.read_json("config.yaml")))
 
     def read_record(self) -> RunRecord:
         with self._reading("run.json"):
             return RunRecord.from_json(self.read_json("run.json"))
 
+    def has_certificate(self) -> bool:
+        """Whether its method makes one. A baseline does not."""
+        return self.read_record().exported is not None
+
     def read_certificate(self, name: str = "certificate.json") -> Certificate:
         with self._reading(name):
             return certificate_from_json(self.read_json(name))
-
-    def read_plan(self) -> Plan:
-        """With only its choices taken as stored. The rest follows from the law and the counts."""
-        config, certificate = self.read_config(), self.read_certificate()
-        scope, data, plan = config.scope_rules, certificate.data, self.read_record().plan
-        law = law_for(config, ClassWeights(data.class_weights))
-        mix = law.classes.rho if len(data.class_weights) == len(data.classes) else None
-        tuples = (scope.pool_size or certificate.claims[0].tuples) if scope.measures_list else None
-        counts, terms = np.array(data.bound_units), terms_for(config)
-        uses = uses_for(config, max(claim.gallery or 0 for claim in certificate.claims))
-        sample = Sample(scope, law, counts, data.classes, mix, data.single_rows, tuples, uses)
-        if plan is None:
-            raise self._damaged("run.json")
-        return Plan(tuple(e.planned(terms, sample) for e in plan.claims), certificate.dropped)
 
     def write_arrays(self, name: str, arrays: Mapping[str, Any]) -> None:
         contiguous = {key: np.array(array, order="C") for key, array in arrays.items()}
@@ -145,7 +132,7 @@ class RunFolder:
             raise self._damaged(name) from error
 
     def _check_format(self, name: str, version: int) -> int:
-        if version not in (1, FORMAT):
+        if version not in range(1, FORMAT + 1):
             raise RunError(f"{self.path / name} has format {version}. Upgrade pbcurl to read it.")
         return version
 

@@ -5,21 +5,23 @@ import json
 from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
-from pbcurl.config import flatten
 from pbcurl.errors import RunError, first_few
+from pbcurl.settings import flatten
 from pbcurl.store.folder import RunFolder
+from pbcurl.uses import USES
 
 MANIFEST = "manifest.json"
 CODING = "coding.json"
-_RECORDS: tuple[str, ...] = (
+_RECORDS = (
     "config.yaml",
     "certificate.json",
     "metrics.json",
     "diagnostics.json",
     "history.csv",
+    CODING,
 )
-_RECORDS += (CODING,)
-_ARRAYS = ("prior", "posterior", "draw", "network", "classifier", "gallery", "split")
+_FITTED = [use.file for use in USES.values() if use.file]
+_ARRAYS = ("prior", "posterior", "draw", "network", *_FITTED, "split")
 
 
 def write_manifest(folder: RunFolder, record: Mapping[str, Any]) -> None:
@@ -32,6 +34,13 @@ def write_manifest(folder: RunFolder, record: Mapping[str, Any]) -> None:
     folder.write_json(MANIFEST, {"files": files})
 
 
+def drop_stored_embeddings(folder: RunFolder) -> None:
+    """Upgrade `diagnostics.json` in place, if it is one of format 2 that holds real rows."""
+    if "embeddings" in folder.read_as_stored("diagnostics.json")[1]["map"]:
+        folder.write_json("diagnostics.json", folder.read_json("diagnostics.json"))
+        write_manifest(folder, folder.read_as_stored("run.json")[1])
+
+
 def run_digest(folder: RunFolder) -> str:
     """One SHA-256 that stands for the whole run, to quote."""
     return hashlib.sha256(json.dumps(folder.read_json(MANIFEST)).encode()).hexdigest()
@@ -40,7 +49,7 @@ def run_digest(folder: RunFolder) -> str:
 def changes(folder: RunFolder, only: Container[str] | None = None) -> Iterator[str]:
     """What differs from the manifest, in all the files or in `only` these."""
     listed = folder.read_json(MANIFEST)["files"]
-    for name in CODING, "gallery.safetensors":
+    for name in CODING, *(f"{name}.safetensors" for name in _FITTED):
         if folder.has(name) and name not in listed:
             yield f"{name} has been added."
     for name, stored in listed.items():

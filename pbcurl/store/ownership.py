@@ -1,22 +1,22 @@
 """Choosing a run's folder, and making sure that a run never overwrites another."""
 
+import json
 import shutil
 import time
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import filelock
 
-from pbcurl.config import DataProfile, flatten
 from pbcurl.data.probes import check_probe
-from pbcurl.errors import EditedCode, RunError, first_few
+from pbcurl.errors import EditedCode, RunError
 from pbcurl.files import PARTIAL_SUFFIX
+from pbcurl.settings import Settings, flatten
+from pbcurl.settings.keys import as_stored
 from pbcurl.store.folder import RunFolder
-from pbcurl.store.formats import format1
-from pbcurl.store.formats.format2 import RunRecord
+from pbcurl.store.records import RunRecord
 
 PATHS = ("data.root", "data.path", "data.test_path", "model.weights", "prior.unlabelled", "out")
 # Where a run happens and where its data lies do not change its result.
@@ -30,23 +30,7 @@ def fresh_path(label: str) -> Path:
     return Path("runs") / f"{label}-{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:6]}"
 
 
-def inherited_settings(
-    folder: RunFolder, given: Mapping[str, Any], today: Mapping[str, Any], data: DataProfile
-) -> dict[str, Any]:
-    """The stored run's settings, if the `given` ones would have made it when it was made.
-
-    `today` is what they come to with today's defaults, which may have changed since.
-    """
-    stored, record = flatten(folder.read_config()), folder.read_record()
-    if record.given is None:
-        defaults = format1.defaults(given, data)
-    else:
-        defaults = {key: value for key, value in stored.items() if key not in record.given}
-    _check_same_settings(folder, {**today, **{k: v for k, v in defaults.items() if k not in given}})
-    return {key: value for key, value in stored.items() if key not in INCIDENTAL}
-
-
-def check_same_run(folder: RunFolder, settings: Mapping[str, Any], record: RunRecord) -> None:
+def check_same_run(folder: RunFolder, settings: Settings, record: RunRecord) -> None:
     """Refuse a folder that holds anything but this very run, finished or not."""
     path = folder.path
     if path.exists() and not path.is_dir():
@@ -58,7 +42,7 @@ def check_same_run(folder: RunFolder, settings: Mapping[str, Any], record: RunRe
             raise RunError(f"out={path} holds files that are not a run. Choose a new folder.")
         return
     if folder.has("config.yaml"):
-        _check_same_settings(folder, settings)
+        check_same_settings(folder, settings)
     stored = folder.read_record()
     # Under other libraries the same model has another digest, and only its probe can tell.
     comparable = all(stored.versions[name] == record.versions[name] for name in ("jax", "flax"))
@@ -74,10 +58,12 @@ def check_same_run(folder: RunFolder, settings: Mapping[str, Any], record: RunRe
         check_probe(stored.encoder, record.encoder)
 
 
-def _check_same_settings(folder: RunFolder, wanted: Mapping[str, Any]) -> None:
-    stored = flatten(folder.read_config())
+def check_same_settings(folder: RunFolder, wanted: Settings) -> None:
+    """Refuse a folder whose run has another value for any of these settings."""
+    stored = flatten(folder.read_json("config.yaml"))
+    wanted = json.loads(json.dumps(as_stored(wanted)))
     if keys := [key for key in wanted if key not in INCIDENTAL and stored[key] != wanted[key]]:
-        changes = first_few((f"{key}={stored[key]}, not {wanted[key]}" for key in keys), 3)
+        changes = "; ".join(f"{key}={stored[key]}, not {wanted[key]}" for key in keys)
         raise RunError(f"out={folder.path} holds another run ({changes}). Choose a new folder.")
 
 

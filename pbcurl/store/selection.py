@@ -8,19 +8,20 @@ from typing import Any
 
 from pbcurl.certify.certificate import Certificate, Claim
 from pbcurl.certify.claims import restate
-from pbcurl.certify.risks import named_kinds, primary_labels
-from pbcurl.certify.scopes.base import Scope
-from pbcurl.config import flatten
-from pbcurl.config.notes import doubts as known_doubts
+from pbcurl.certify.scopes import SCOPES
 from pbcurl.data.laws import LAWS
 from pbcurl.errors import RunError, first_few
 from pbcurl.notes import Note
+from pbcurl.store.claims import read_plan
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.ownership import INCIDENTAL
-from pbcurl.store.sweep import UNPAID, PlannedRun, read_plan
+from pbcurl.store.sweep import UNPAID, PlannedRun, read_sweep
 from pbcurl.store.weights import posterior_kl
+from pbcurl.uses import USES, primary_labels
 
 CRITERIA = ("bound", "s-valid", "det-valid")
+# The warnings that an assumption is known to be false. A choice of such a run is not certified.
+_VOIDING = ("tuned-on-bound-split", "false-dependence", "paper-layout")
 
 
 @dataclass
@@ -57,7 +58,7 @@ class Selection:
 
 def select(path: Path, by: str, risk: str, subject: str, delta: float | None) -> Selection:
     """Every run counts in K: failed, unfinished and deleted ones too. `delta` replaces theirs."""
-    plan = {run.folder: run for run in read_plan(path).runs}
+    plan = {run.folder: run for run in read_sweep(path).runs}
     found = {marker.parent.name for marker in path.glob("*/run.json")}
     names = sorted(plan.keys() | found, key=lambda name: (len(name), name))
     if not names:
@@ -83,7 +84,7 @@ def select(path: Path, by: str, risk: str, subject: str, delta: float | None) ->
     others = [candidate for candidate in candidates if candidate.problem]
     best, doubts = eligible[0], _doubts(plan, found, candidates)
     if alone := best.certificate:
-        doubts += known_doubts(RunFolder(path / best.run).read_config())
+        doubts += [note for note in alone.warnings if note.id in _VOIDING]
         paid = (
             f"It is the best of {len(names)} runs, and each share of δ is divided by that number."
         )
@@ -101,7 +102,7 @@ def default_risk(path: Path) -> str:
     """The first of the risks that the runs name in `claims`, or else the contrastive one."""
     for certificate in sorted(path.glob("*/certificate.json")):
         with contextlib.suppress(RunError):
-            if claims := RunFolder(certificate.parent).read_config().claims:
+            if claims := RunFolder(certificate.parent).read_settings()["claims"]:
                 return next(iter(primary_labels(claims)))
     return "contrastive"
 
@@ -118,14 +119,14 @@ def _examine(
     if not folder.has("run.json"):
         candidate.problem = "missing"
         return
-    record, config = folder.read_record(), folder.read_config()
-    settings = flatten(config)
+    record = folder.read_record()
+    settings = folder.read_settings()
     candidate.stamp, candidate.given = record.sweep_stamp, record.given
     candidate.settings = {key: value for key, value in settings.items() if key not in INCIDENTAL}
     if not record.finished:
         candidate.problem = "failed or unfinished"
         return
-    shared = _defining_settings(settings, config.scope_rules)
+    shared = _defining_settings(settings, record.separate_test)
     candidate.basis = {"data": record.fingerprint[:12]}
 
     if folder.has("certificate.json"):
@@ -135,13 +136,13 @@ def _examine(
             return
         candidate.kl = posterior_kl(folder)
         if any((claim.risk, claim.subject) == (risk, subject) for claim in alone.claims):
-            candidate.certificate = restate(alone, folder.read_plan(), delta or alone.delta, count)
+            candidate.certificate = restate(alone, read_plan(folder), delta or alone.delta, count)
             candidate.claim = candidate.certificate.claim(risk, subject)
             candidate.bound_alone = alone.claim(risk, subject).bound
 
     if by == "bound":
         candidate.score = candidate.claim.bound if candidate.claim else None
-        shared += [key for kind in named_kinds([risk]) for key in kind.defined_by]
+        shared += [key for use in USES.values() if use.has_risk(risk) for key in use.defined_by]
         if candidate.claim and candidate.claim.gallery:  # a small prior split cuts it short
             candidate.basis["gallery"] = candidate.claim.gallery
     else:
@@ -154,14 +155,15 @@ def _examine(
         candidate.problem = "no such claim" if by == "bound" else "no validation loss"
 
 
-def _defining_settings(settings: dict[str, Any], scope: Scope) -> list[str]:
+def _defining_settings(settings: dict[str, Any], separate_test: bool) -> list[str]:
     """The keys that say what a claim is about."""
     keys = ["scope", "tuples", "b", "rho", "delta", "dependence.T", "dependence.layout"]
     if LAWS[settings["tuples"]].on_views:  # they are made with the prior split's deviations
         keys += [key for key in settings if key.startswith("augment.")]
         keys += ["split_seed", "prior.share", "posterior.validation"]
-    tail = settings["data.test_share"] and settings["data.test_order"] == "tail"
+    tail = settings["data.test_share"] and not separate_test
     sets_aside = bool(tail or settings["posterior.validation"])
+    scope = SCOPES[settings["scope"]].from_settings(settings)
     return [*keys, "data.test_share", *scope.defining_settings(sets_aside)]
 
 

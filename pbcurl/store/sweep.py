@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any
 
 from pbcurl.certify.certificate import FORMAT
-from pbcurl.config import default_settings
 from pbcurl.errors import RunError
 from pbcurl.files import atomic_write
 from pbcurl.notes import Note
+from pbcurl.settings import Settings
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.ownership import INCIDENTAL
 
@@ -44,9 +44,9 @@ class SweepPlan:
 
     runs: list[PlannedRun]
     defaults: dict[str, str]  # as they were when it was made
-    made_for: int = FORMAT  # the format whose recipes fill in its runs' other settings
+    made_for: int = FORMAT  # the format that it was begun in
 
-    def essential(self, settings: Mapping[str, Any]) -> dict[str, str]:
+    def essential(self, settings: Settings) -> dict[str, str]:
         """As text, because a planned run may have a setting that JSON cannot hold, such as NaN.
 
         Defaults are left out, so that a sweep still resumes in a release that has more settings.
@@ -54,7 +54,7 @@ class SweepPlan:
         texts = {k: _text(v) for k, v in settings.items() if k not in INCIDENTAL - _SWEPT_FILES}
         return {key: text for key, text in texts.items() if text != self.defaults.get(key)}
 
-    def find(self, settings: Mapping[str, Any]) -> PlannedRun | None:
+    def find(self, settings: Settings) -> PlannedRun | None:
         wanted = self.essential(settings)
         return next((run for run in self.runs if self.essential(run.settings) == wanted), None)
 
@@ -93,11 +93,11 @@ class Slot:
         return self.planned.stamp
 
 
-def read_plan(path: Path) -> SweepPlan:
+def read_sweep(path: Path) -> SweepPlan:
     """A folder with no plan has an empty one."""
     sweep = RunFolder(path)
     if not sweep.has(PLAN):
-        return _empty_plan()
+        return SweepPlan([], {})
     try:
         stored = sweep.read_json(PLAN)
         return SweepPlan([PlannedRun(**entry) for entry in stored.pop("runs")], **stored)
@@ -105,25 +105,29 @@ def read_plan(path: Path) -> SweepPlan:
         raise RunError(f"{path / PLAN} is damaged.") from error
 
 
-def record_plan(path: Path, launched: Iterable[Mapping[str, Any]]) -> None:
+def record_plan(path: Path, launched: Iterable[Settings], defaults: Settings) -> None:
     """Add the runs with these dotted settings to the plan, unless they are in it."""
     if RunFolder(path).has("run.json") or path.is_file():
         raise RunError(f"out={path} is not a sweep. Choose a new folder.")
     late = (path / _STARTED).exists() or any(path.glob("*/run.json"))
-    plan = read_plan(path) if late else _empty_plan()  # one that never started is void
-    runs, before = plan.runs, len(plan.runs)
-    empty_lists = {key: text for key, text in plan.defaults.items() if text == "[]"}
+    plan = read_sweep(path)
+    if not (late and plan.runs):  # one that never started is void
+        plan = SweepPlan([], {key: _text(value) for key, value in defaults.items()})
+    if plan.made_for == 1:
+        raise RunError(
+            f"out={path} is a sweep of format 1, which can be selected from but not continued. "
+            "Choose a new folder."
+        )
+    runs = plan.runs
+    before = len(runs)
     for settings in launched:
         if not plan.find(settings):
-            listed = empty_lists | plan.essential(settings)  # format 1 lists those too
-            runs.append(PlannedRun(str(len(runs)), listed, late, uuid.uuid4().hex))
+            runs.append(
+                PlannedRun(str(len(runs)), plan.essential(settings), late, uuid.uuid4().hex)
+            )
     if len(runs) > before:
         path.mkdir(parents=True, exist_ok=True)
         RunFolder(path).write_json(PLAN, asdict(plan))
-
-
-def _empty_plan() -> SweepPlan:
-    return SweepPlan([], {key: _text(value) for key, value in default_settings().items()})
 
 
 def _text(value: Any) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import asdict, dataclass, field, replace
 from importlib import resources
 from typing import Any
@@ -11,19 +11,20 @@ import jsonschema
 import numpy as np
 
 from pbcurl.bounds import grid_log_std
-from pbcurl.certify.certificate import FORMAT, Certificate
+from pbcurl.certify.certificate import FORMAT
+from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.claims import Ingredients, make_claims, restate
 from pbcurl.certify.estimate import Measurement
-from pbcurl.certify.plan import Plan, PlannedClaim, claimable
-from pbcurl.certify.terms import Subject
+from pbcurl.certify.plan import PlannedClaim
+from pbcurl.certify.risk import Risk
 from pbcurl.certify.theorems import THEOREMS
-from pbcurl.config.notes import assumptions, doubts
 from pbcurl.errors import PbcurlError, RunError, first_few
+from pbcurl.store.claims import read_fitted, read_plan
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import changes
-from pbcurl.store.tools import read_classifier, read_gallery
 from pbcurl.store.weights import read_trained
 from pbcurl.streams import Stream, keyed
+from pbcurl.uses import claimable, uses_of
 
 MEASUREMENTS = (
     "What needs the data: the empirical risks, the classifier and any gallery or threshold, the "
@@ -67,7 +68,7 @@ class Verification:
 def verify_run(folder: RunFolder) -> Verification:
     result = Verification()
     result.check("Every value and every array has its recorded hash.", changes(folder))
-    if result and folder.read_config().is_baseline:
+    if result and not folder.has_certificate():
         raise RunError(f"{folder.path} is a baseline, which has no certificate.")
     result.check("The certificate follows its schema.", _schema_faults(folder))
     result.check(
@@ -86,12 +87,16 @@ def verify_run(folder: RunFolder) -> Verification:
         "bound split, and that this run was not picked from several.",
         "The data's name, the test figures and report.html, which pbcurl report makes afresh.",
     ]
-    if result:  # also those that the settings call for, in case one was deleted
-        config, certificate = folder.read_config(), folder.read_certificate()
-        stated = *certificate.assumptions, *assumptions(config, certificate.data)
-        warned = (f"Despite the warning: {w}" for w in (*certificate.warnings, *doubts(config)))
-        result.trusted += dict.fromkeys([*stated, *warned])
+    if result:
+        certificate = folder.read_certificate()
+        result.trusted += certificate.assumptions
+        result.trusted += [f"Despite the warning: {warning}" for warning in certificate.warnings]
     return result
+
+
+def run_faults(folder: RunFolder) -> list[str]:
+    """Why a run fails verification. A baseline has only its hashes to check."""
+    return verify_run(folder).failures if folder.has_certificate() else list(changes(folder))
 
 
 def differences(
@@ -124,20 +129,17 @@ def _schema_faults(folder: RunFolder) -> Iterator[str]:
 
 
 def _weight_faults(folder: RunFolder, trusted: list[str]) -> Iterator[str]:
-    trained, network, config = (
-        read_trained(folder),
-        folder.read_arrays("network"),
-        folder.read_config(),
-    )
-    expected, record = trained.network, folder.read_record()
+    trained = read_trained(folder)
+    network = folder.read_arrays("network")
+    record = folder.read_record()
+    expected = trained.network
     if wrong := [n for n in expected | network if not _same(expected.get(n), network.get(n))]:
         yield f"network.safetensors is not the rounded draw over the prior, at {first_few(wrong)}."
-    if (config.method == "holdout") != (trained.posterior is None):
-        yield f"The stored weights are not those of method={config.method}."
+    if (record.exported == Subject.PRIOR.value) != (trained.posterior is None):
+        yield f"The stored weights are not those of a run that exports its {record.exported}."
     if trained.posterior and trained.draw:
-        again = trained.posterior.draw(
-            Stream.DRAW.generator(keyed(config.seed, record.data_key, record.own))
-        )
+        seed = keyed(folder.read_settings()["seed"], record.data_key, record.own)
+        again = trained.posterior.draw(Stream.DRAW.generator(seed))
         wrong = [n for n, w in again.items() if not np.allclose(w, trained.draw[n], 1e-12, 1e-14)]
         if wrong and record.versions["numpy"] != np.__version__:
             trusted.append("That the draw is the seed's: this NumPy's generator gives another.")
@@ -150,20 +152,25 @@ def _same(left: np.ndarray | None, right: np.ndarray | None) -> bool:
 
 
 def _claim_faults(folder: RunFolder) -> Iterator[str]:
-    certificate, plan, trained = folder.read_certificate(), folder.read_plan(), read_trained(folder)
-    if trained.prior and folder.read_config().prior.variance == "grid":
+    certificate, plan, trained = folder.read_certificate(), read_plan(folder), read_trained(folder)
+    settings = folder.read_settings()
+    if trained.prior and settings["prior.variance"] == "grid":
         index, widths = certificate.claims[0].grid_index, trained.prior.log_std.values()
         if index is None or not all(np.allclose(w, grid_log_std(index), 0, 1e-12) for w in widths):
             yield f"The prior's variance is not the grid's at grid_index {index}."
         trained = replace(trained, grid_index=index)
     measurements = Ingredients.from_certificate(plan, certificate).measurements
+    uses = uses_of(settings)
+    possible = set(claimable(uses, plan.claims[0].whole, settings["claims"])[0])
     for planned in filter(None, [*plan.claims, *(claim.comparison for claim in plan.claims)]):
-        yield from _plan_faults(planned, measurements[planned.key])
-    yield from _tool_faults(folder, plan, certificate)
+        yield from _plan_faults(planned, measurements[planned.key], possible)
+    for use in uses:
+        if use.is_fitted(use.own(certificate.claims)):
+            yield from use.stored_faults(read_fitted(folder, use), certificate)
     labels = folder.read_record().labels
     names = [str(int(x) if isinstance(x, float) and x % 1 == 0 else x) for x in labels]
     yield from differences(names, certificate.data.classes, "run.json: labels")
-    delta = plan.claims[0].terms.delta
+    delta = plan.claims[0].settings.delta
     claims, ledger = make_claims(plan, Ingredients.from_weights(plan, measurements, trained), delta)
     expected = replace(certificate, delta=delta, claims=claims, ledger=ledger)
     yield from differences(asdict(certificate), asdict(expected), "certificate.json:")
@@ -174,34 +181,17 @@ def _claim_faults(folder: RunFolder) -> Iterator[str]:
             yield from differences(asdict(other), asdict(again), f"{name}:")
 
 
-def _tool_faults(folder: RunFolder, plan: Plan, certificate: Certificate) -> Iterator[str]:
-    """The claims must be about the classifier, gallery and threshold that the run applies."""
-    pairs, classes = (
-        list(zip(plan.claims, certificate.claims, strict=False)),
-        certificate.data.classes,
-    )
-    if len(read_classifier(folder).bias) != len(classes):
-        yield "classifier.safetensors does not have a score for each class."
-    if sizes := {claim.gallery for planned, claim in pairs if planned.risk.uses_gallery}:
-        yield from differences(list(sizes), [len(read_gallery(folder).embeddings)], "The gallery")
-    if any(planned.risk.uses_threshold == (claim.threshold is None) for planned, claim in pairs):
-        yield "A claim has a threshold if it is on matching, and only then."
-    if len({claim.threshold for claim in certificate.claims} - {None}) > 1:
-        yield "The claims on matching have different thresholds."
-    if (bounded := [c.class_ for _, c in pairs if c.class_ is not None]) not in ([], list(classes)):
-        yield f"Each class should have one claim of its own, and {len(bounded)} are made."
-
-
-def _plan_faults(planned: PlannedClaim, measurement: Measurement) -> Iterator[str]:
+def _plan_faults(
+    planned: PlannedClaim, measurement: Measurement, possible: Container[Risk]
+) -> Iterator[str]:
     risk, subject, sample, theorem = planned.risk, planned.subject, planned.sample, planned.theorem
     name, n = f"{subject.shown_as} {risk.name}", planned.sampling.draws
     if any((e.n, e.method) != (n, planned.method) for e in measurement.estimates):
         yield f"The {name} estimate should have the method {planned.method!r} and n = {n}."
-    admitted = THEOREMS[planned.terms.theorem].family
+    admitted = THEOREMS[planned.settings.theorem].family
     if theorem.name not in admitted or not theorem.applies(risk, subject, sample):
         yield f"The theorem {theorem.name!r} does not apply to the {name} claim."
-    possible = risk.of_posterior or subject is not Subject.POSTERIOR
-    if not possible or risk not in claimable(planned.terms, planned.whole)[0]:
+    if risk not in possible or (subject is Subject.POSTERIOR and not risk.of_posterior):
         yield f"The {name} claim does not fit this run's scope, law, network and counts."
 
 

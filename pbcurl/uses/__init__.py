@@ -1,4 +1,75 @@
-"""What is built on a network's embeddings: a classifier, a gallery to search, and a threshold.
+"""What an encoder is used for. Each use has a file, which also holds the risks that it claims."""
 
-All three are fitted to the prior split alone, by `Tools`. No JAX.
-"""
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+
+from pbcurl.certify.risk import Risk, Statement
+from pbcurl.certify.sample import Sample
+from pbcurl.errors import ConfigError, DataError
+from pbcurl.notes import Note
+from pbcurl.settings import KindFiles, Settings
+from pbcurl.uses.base import Use
+
+# Claims are made in this order.
+USES = KindFiles[Use[Any]]("use", __name__, ["embed", "classify", "search", "match", "transfer"])
+
+OneUse = TypeVar("OneUse", bound=Use[Any])
+_STATEMENTS = [statement for use in USES.values() for statement in use.statements]
+
+
+def uses_of(settings: Settings) -> tuple[Use[Any], ...]:
+    return tuple(use.from_settings(settings) for use in USES.values())
+
+
+def use_of(uses: Iterable[Use[Any]], kind: type[OneUse]) -> OneUse:
+    return next(use for use in uses if isinstance(use, kind))
+
+
+def statement_of(name: str) -> type[Statement]:
+    """How to word a claim on the risk with that name."""
+    for statement in _STATEMENTS:
+        if statement.label_of(name):
+            return statement
+    raise ConfigError(f"there is no risk {name!r}.")
+
+
+def primary_labels(names: Iterable[str]) -> dict[str, str]:
+    """The labels of those names that a user may claim, in the order of the claims."""
+    names = sorted(names, key=lambda name: (len(name), name))
+    primary = [statement for statement in _STATEMENTS if statement.primary]
+    labelled = ((name, statement.label_of(name)) for statement in primary for name in names)
+    return {name: label for name, label in labelled if label}
+
+
+def check_risk_name(key: str, name: str) -> None:
+    """Refuse the value `name` of the setting `key`, unless it is a risk that a user may claim."""
+    if not primary_labels([name]):
+        usual = primary_labels(name for statement in _STATEMENTS for name in statement.labels)
+        choices = ", ".join(usual)
+        raise ConfigError(f"{key} must be one of {choices} (or miss with any k), not {name!r}.")
+
+
+def risks_of(uses: Iterable[Use[Any]], sample: Sample) -> list[Risk]:
+    """The primary risks that make sense for a run, whether they are claimed or not."""
+    return [risk for use in uses for risk in use.risks(sample) if risk.primary]
+
+
+def claimable(
+    uses: Sequence[Use[Any]], sample: Sample, names: Sequence[str]
+) -> tuple[list[Risk], list[Note]]:
+    """The risks that get a claim, and why others do not. With `names`, only those are wanted."""
+    risks = [risk for use in uses for risk in use.risks(sample) if risk.in_scope(sample)]
+    remarks = [note for use in uses for note in use.remarks(sample)]
+    dropped = [
+        Note(f"No {label} claim: this scope, law and data have no such risk.", "no-risk")
+        for name, label in primary_labels(names).items()
+        if all(risk.name != name for risk in risks)
+    ]
+    if names:
+        risks = [risk for risk in risks if risk.name in names or not risk.primary]
+    dropped += [note for risk in risks if (note := risk.obstacle(sample))]
+    dropped += remarks
+    risks = [risk for risk in risks if not risk.obstacle(sample)]
+    if not any(risk.primary for risk in risks):  # the others only add to those
+        raise DataError(" ".join(["there is nothing to certify.", *dropped[:1]]))
+    return risks, list(dict.fromkeys(dropped))

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
-from pbcurl.uses.scores import Embeddings, all_scores, pieces
+from pbcurl.certify.embedded import Embeddings
+from pbcurl.uses.scores import all_scores, pieces
 
 
 @dataclass(frozen=True)

@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from jaxtyping import Float, Int
 
+from pbcurl.certify.embedded import Embeddings
 from pbcurl.data.units import ranks_within
-from pbcurl.uses.scores import Embeddings, all_scores, lengths, pair_scores, pieces
+from pbcurl.uses.scores import all_scores, lengths, pair_scores, pieces
 
 _ROUNDING = 1e-10  # of the largest possible score. Scores this close are a tie
 

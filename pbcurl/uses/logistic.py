@@ -6,10 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 from jaxtyping import Float, Int
 
+from pbcurl.certify.embedded import Embeddings, UseFitter
 from pbcurl.data.dataset import Examples
 from pbcurl.data.units import ranks_within
+from pbcurl.streams import Stream
 from pbcurl.uses.classifier import Classifier
-from pbcurl.uses.scores import Embeddings
 
 USUAL_PENALTY = 1.0  # of the squared weights, against the summed loss: scikit-learn's 1/C
 _OTHER_PENALTIES = (1000.0, 30.0, 0.03)
@@ -50,6 +51,21 @@ class Labelled:
 
     def __getitem__(self, rows: np.ndarray) -> "Labelled":
         return Labelled(self.z[rows], self.y[rows], self.weights[rows], self.unit[rows])
+
+
+def fit_linear(fitter: UseFitter, start: Classifier | None) -> Classifier:
+    """The linear classifier of a network's embeddings of the prior split."""
+    penalty = USUAL_PENALTY if fitter.forecasts else (fitter.like or fitter).once(_best_penalty)
+    return fit_logistic(_labelled(fitter), penalty, start)
+
+
+def _best_penalty(fitter: UseFitter) -> float:
+    return choose_penalty(_labelled(fitter))
+
+
+def _labelled(fitter: UseFitter) -> Labelled:
+    rng = Stream.CLASSIFIER.generator(fitter.seed)
+    return Labelled.of(fitter.prior, fitter.z, fitter.law.classes.rho, rng)
 
 
 def fit_logistic(data: Labelled, penalty: float, start: Classifier | None = None) -> Classifier:

@@ -1,18 +1,18 @@
-"""Matching: pairs of rows of one identity, and of two. An identity is a unit."""
+"""Pairs of rows of one identity, and of two. An identity is a unit."""
 
-from decimal import ROUND_CEILING, Context
 from typing import NamedTuple
 
 import numpy as np
 from jaxtyping import Float, Int
 
+from pbcurl.certify.embedded import EmbeddedPart, Embeddings
 from pbcurl.data.laws import GroupLaw
 from pbcurl.data.units import Units, ranks_within, starts
 from pbcurl.data.weights import ClassWeights
-from pbcurl.uses.scores import Embeddings, largest_usual_score, pair_scores
+from pbcurl.streams import Stream
+from pbcurl.uses.scores import pair_scores
 
 _MOST_ROWS = 24  # of one unit, since its pairs grow as the square
-_MARGIN, _DIGITS = 1e-5, 6  # of the largest usual score; and what a claim prints of a threshold
 
 
 class Pairs(NamedTuple):
@@ -38,6 +38,13 @@ def pairs_within(units: Units, rng: np.random.Generator) -> Pairs:
     return Pairs(rows[first], rows[second], owner[first])
 
 
+def pairs_of(embedded: EmbeddedPart) -> Pairs:
+    """The pairs that every risk of this part is measured on."""
+    fitter = embedded.fitter
+    rng = Stream.PAIRS.generator(fitter.seed, int(fitter.forecasts))
+    return pairs_within(embedded.part.examples.units, rng)
+
+
 def stranger_scores(
     z: Embeddings,
     units: Units,
@@ -52,20 +59,3 @@ def stranger_scores(
     """
     rows = GroupLaw(1, classes).sample(units, n, rng, repeats).rows
     return pair_scores(z, rows[:, 0], rows[:, -1]).reshape(n, repeats)
-
-
-def threshold_for(scores: np.ndarray, rate: float) -> float:
-    """The lowest threshold that at most that share of these strangers' scores reach."""
-    known = scores[np.isfinite(scores)]
-    highest_below = np.quantile(known, 1 - rate, method="inverted_cdf") if len(known) else 0.0
-    return float(np.nextafter(highest_below, np.inf))
-
-
-def clear_of_rounding(threshold: float, z: Embeddings) -> float:
-    """A little higher, and with few digits.
-
-    Many pairs may share the score just below a threshold, as when rows repeat. Another batch or
-    device rounds that score differently, and must not move them all across.
-    """
-    margin = _MARGIN * largest_usual_score(z)
-    return float(Context(_DIGITS, ROUND_CEILING).create_decimal(threshold + margin))

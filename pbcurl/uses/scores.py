@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 from jaxtyping import Float, Int
 
-Embeddings = Float[np.ndarray, "rows dim"]
+from pbcurl.certify.embedded import Embeddings
+
 _AT_ONCE = 2**21  # a matrix of scores is never held whole
 
 

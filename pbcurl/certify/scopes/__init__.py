@@ -5,13 +5,13 @@ from pbcurl.certify.scopes.base import Scope
 from pbcurl.certify.scopes.dependent import Dependent
 from pbcurl.certify.scopes.pool import Pool
 from pbcurl.certify.scopes.unseen import Unseen
-from pbcurl.kinds import Kinds
-from pbcurl.settings import DependenceConfig
+from pbcurl.settings import Kinds
 
 _KINDS: tuple[type[Scope], ...] = (Unseen, Pool, Dependent)
 SCOPES = Kinds("scope", {kind.name: kind for kind in _KINDS})
 
 
 def scope_of(claim: Claim) -> Scope:
-    asserted = DependenceConfig(claim.dependence, claim.layout or "disjoint")  # type: ignore[arg-type]
-    return SCOPES[claim.scope](asserted=asserted)
+    """The scope of a claim, as far as its words need it."""
+    asserted = {"dependence.T": claim.dependence, "dependence.layout": claim.layout}
+    return SCOPES[claim.scope].from_settings({"k": None, "pool_size": None, **asserted})

@@ -1,19 +1,20 @@
 """What every scope knows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from enum import Enum
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
 from pbcurl.certify.certificate import Claim, Population
-from pbcurl.data.laws import Law
+from pbcurl.data.laws import LAWS, Law
 from pbcurl.data.tuples import Tuples
 from pbcurl.data.units import Units
 from pbcurl.notes import Note
-from pbcurl.settings import DependenceConfig
+from pbcurl.settings import Configurable, Settings, borrowed
+from pbcurl.settings.values import Count
 
 UNTUNED = Note(
     "No setting was chosen in the light of an earlier result on this bound split.", "untuned"
@@ -29,19 +30,15 @@ class Independence(Enum):
 
 
 @dataclass(frozen=True)
-class Scope(ABC):
-    """Its fields are the settings that may shape its tuples."""
+class Scope(Configurable, ABC):
+    """What a risk is a risk on, and how the tuples that measure it are listed."""
 
-    k: int | None = None
-    pool_size: int | None = None
-    asserted: DependenceConfig = field(default_factory=DependenceConfig)
+    k: Count | None = borrowed(None, "k")
 
     name: ClassVar[str]
     provides: ClassVar[tuple[Independence, ...]]
     # Whether its risks are measured on one fixed list of tuples, and so only the contrastive one.
     measures_list: ClassVar[bool] = False
-    reads: ClassVar[tuple[str, ...]] = ()  # the settings that only some scopes have a use for
-    defaults: ClassVar[Mapping[str, Any]] = {}
 
     @property
     def keeps_bound_split(self) -> bool:
@@ -57,9 +54,10 @@ class Scope(ABC):
     def layout(self) -> str | None:
         return None
 
-    def conflicts(self, law: str, b: int, prior_reads_data: bool) -> Iterator[str]:
-        """Why these settings do not go with it."""
-        yield from ()
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        law = LAWS[settings["tuples"]]
+        if self.measures_list and (law.on_views or not law.mistake):
+            yield f"tuples={law.name} needs scope=unseen."
 
     def defining_settings(self, sets_aside: bool) -> tuple[str, ...]:
         """Settings that change what its claims are about, so that runs must share them to compete.
@@ -78,7 +76,7 @@ class Scope(ABC):
 
     def list_tuples(self, law: Law, units: Units, rng: np.random.Generator) -> Tuples:
         """A fixed list of the bound split's tuples, to measure or only to train on."""
-        return law.sample_pool(units, self.pool_size or len(units.rows), self.k or 1, rng)
+        return law.sample_pool(units, len(units.rows), self.k or 1, rng)
 
     def test_tuples(self, law: Law, units: Units, rng: np.random.Generator) -> Tuples | None:
         """The list that gives a test figure, or None to sample the law."""

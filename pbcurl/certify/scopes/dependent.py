@@ -1,7 +1,8 @@
 """New sequences, if the user is right that tuples more than T apart in a list are independent."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from pbcurl.data.tuples import Tuples
 from pbcurl.data.units import Units
 from pbcurl.errors import DataError
 from pbcurl.notes import Note
+from pbcurl.settings import Settings, setting
+from pbcurl.settings.values import Count
 
 _AUSLAN_FRAMES = 45  # in a recording
 _LAGS = 10
@@ -23,12 +26,18 @@ _ASSERTIONS = {
 }
 
 
+@dataclass(frozen=True)
 class Dependent(Scope):
     name = "dependent"
     provides = tuple(_ASSERTIONS)
     measures_list = True
-    reads = ("dependence",)
-    defaults: ClassVar[Mapping[str, Any]] = {"tuples": SequenceLaw.name}
+
+    asserted: Count | None = setting(None, "dependence.T")
+    laid_out: Literal["disjoint", "paper"] = setting("disjoint", "dependence.layout")
+
+    @classmethod
+    def implied(cls, given: Settings) -> Settings:
+        return {"tuples": SequenceLaw.name}
 
     @property
     def keeps_bound_split(self) -> bool:
@@ -36,14 +45,14 @@ class Dependent(Scope):
 
     @property
     def dependence(self) -> int:
-        return self.asserted.T or 0
+        return self.asserted or 0
 
     @property
     def layout(self) -> str:
-        return self.asserted.layout
+        return self.laid_out
 
-    def conflicts(self, law: str, b: int, prior_reads_data: bool) -> Iterator[str]:
-        if law != SequenceLaw.name:
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        if settings["tuples"] != SequenceLaw.name:
             yield "scope=dependent needs tuples=sequence."
         if not self.dependence:
             yield (
@@ -51,10 +60,8 @@ class Dependent(Scope):
                 "are independent. If frames more than M apart are, that is M + b. scope=unseen "
                 "needs no T."
             )
-        if b > self.dependence:
+        if (b := settings["b"]) > self.dependence:
             yield f"dependence.T must be at least b={b}: tuples that far apart share a frame."
-        if prior_reads_data and not self.keeps_bound_split:
-            yield "dependence.layout=paper keeps no data from the prior, so it needs prior=random."
 
     def defining_settings(self, sets_aside: bool) -> tuple[str, ...]:
         """Its claims are about the bound split's own lengths, classes and layout."""

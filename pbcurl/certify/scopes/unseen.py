@@ -1,8 +1,5 @@
 """New units. The tuple law draws distinct units from a bound split that the prior never saw."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
-
 from pbcurl.certify.certificate import Claim, Population
 from pbcurl.certify.scopes.base import UNTUNED, Independence, Scope, class_weights_in_words
 from pbcurl.notes import Note
@@ -11,7 +8,6 @@ from pbcurl.notes import Note
 class Unseen(Scope):
     name = "unseen"
     provides = (Independence.DRAWS, Independence.UNITS)
-    defaults: ClassVar[Mapping[str, Any]] = {"theorem": "betting"}
 
     def assumptions(self, data: Population, needs: Independence) -> list[Note]:
         unit, alike = data.unit, f"new {data.unit}s"

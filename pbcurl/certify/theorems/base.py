@@ -7,32 +7,32 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple, Self
 
 from pbcurl.bounds import holdout_bound
+from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.estimate import Estimate, Losses, Method
-from pbcurl.certify.risks.base import Risk
+from pbcurl.certify.risk import Risk
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.scopes.base import Independence
-from pbcurl.certify.terms import Subject
 from pbcurl.models.gaussian import Gaussian
 
 
 @dataclass(frozen=True)
-class Outlook:
-    """All that is known of a claim before the bound split is read."""
+class ClaimForecast:
+    """What is expected of a claim, before the bound split is read."""
 
     risk: Risk
     sample: Sample
-    forecast: float  # of the measured part of the risk
+    value: float  # of the measured part of the risk
     blind: bool  # whether that is only a guess, with no validation share behind it
     divergence: float  # the nats to expect
     delta: float
 
     def guess(self, m: float) -> float:
         """The forecast, kept off 0, where a wrong one would cost most."""
-        return min(max(self.forecast, 0) + 2 / (m + 4), 0.99)
+        return min(max(self.value, 0) + 2 / (m + 4), 0.99)
 
 
-class Aim(NamedTuple):
-    """A bound, as training sees it."""
+class TrainingBound(NamedTuple):
+    """The constants of the bound that a posterior is trained to minimise."""
 
     m: float
     confidence: float  # the nats that the theorem adds to the divergence
@@ -56,12 +56,12 @@ class Theorem(ABC):
     divergence_name: ClassVar[str] = "kl"  # a method of `Gaussian`
 
     @classmethod
-    def suits(cls, outlook: Outlook) -> bool:
+    def suits(cls, forecast: ClaimForecast) -> bool:
         """Whether to use it. That may cost tightness and never truth, unlike `applies`."""
         return True
 
     @classmethod
-    def prepare(cls, outlook: Outlook) -> Self:
+    def prepare(cls, forecast: ClaimForecast) -> Self:
         """The theorem, with its fields fixed."""
         return cls()
 
@@ -101,12 +101,12 @@ class Theorem(ABC):
         """The bound if m grew by that factor. This certifies nothing."""
         return self.bound(means, divergence, m * factor, delta)
 
-    def price(self, outlook: Outlook, m: float) -> float:
+    def price(self, forecast: ClaimForecast, m: float) -> float:
         """About how much one more nat adds to the bound."""
-        return price_of_a_nat(outlook.guess(m), m)
+        return price_of_a_nat(forecast.guess(m), m)
 
-    def aim(self, m: float, delta: float) -> Aim:
-        return Aim(m, -math.log(delta))
+    def aim(self, m: float, delta: float) -> TrainingBound:
+        return TrainingBound(m, -math.log(delta))
 
 
 def price_of_a_nat(risk: float, m: float) -> float:

@@ -9,10 +9,10 @@ from typing import Self
 import numpy as np
 
 from pbcurl.bounds import best_catoni_lambda, betting_bound
+from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.estimate import Estimate, Losses, Method
 from pbcurl.certify.scopes.base import Independence
-from pbcurl.certify.terms import Subject
-from pbcurl.certify.theorems.base import Aim, Outlook, Theorem, price_of_a_nat
+from pbcurl.certify.theorems.base import ClaimForecast, Theorem, TrainingBound, price_of_a_nat
 
 # The grid, in log-odds of γ from its centre. Its weights follow a Cauchy law, whose heavy tails
 # keep the cost of a wrong forecast to a few nats.
@@ -39,15 +39,15 @@ class Betting(Theorem):
     averages = True
 
     @classmethod
-    def prepare(cls, outlook: Outlook) -> Self:
+    def prepare(cls, forecast: ClaimForecast) -> Self:
         """A loss with less spread than a coin is worth betting on as if m were smaller."""
-        risk, sample = outlook.risk, outlook.sample
+        risk, sample = forecast.risk, forecast.sample
         m, spread = cls.m(sample, risk.t(sample)), 1.0 if risk.is_coin(sample) else _SPREAD
-        nats = outlook.divergence + _MIXING_NATS
-        lam = best_catoni_lambda(_guess(outlook, m, spread), nats, m * spread, outlook.delta)
+        nats = forecast.divergence + _MIXING_NATS
+        lam = best_catoni_lambda(_guess(forecast, m, spread), nats, m * spread, forecast.delta)
         centre = min(max(math.log(math.expm1(lam)), -10), 3)
         edges = np.r_[-np.inf, (_GRID[1:] + _GRID[:-1]) / 2, np.inf]
-        weights = np.diff(np.arctan(edges / (_BLIND_WIDTH if outlook.blind else _WIDTH))) / np.pi
+        weights = np.diff(np.arctan(edges / (_BLIND_WIDTH if forecast.blind else _WIDTH))) / np.pi
         gammas = 1 / (1 + np.exp(-centre - _GRID))
         return cls(tuple(gammas.tolist()), tuple(weights.tolist()), spread)
 
@@ -67,18 +67,18 @@ class Betting(Theorem):
         statistics = self.statistics(Losses(values, np.array([1 - risk, risk])), "exact")
         return self.bound([risk, *(found.mean for found in statistics)], divergence, m, delta)
 
-    def price(self, outlook: Outlook, m: float) -> float:
-        risk = _guess(outlook, m, self.spread)
+    def price(self, forecast: ClaimForecast, m: float) -> float:
+        risk = _guess(forecast, m, self.spread)
         return math.sqrt(self.spread) * (price_of_a_nat(risk, m) - 1 / m) + 1 / m
 
-    def aim(self, m: float, delta: float) -> Aim:
+    def aim(self, m: float, delta: float) -> TrainingBound:
         """The mixture finds about the best γ, so training treats it as the kl form would."""
-        return Aim(m, _MIXING_NATS - math.log(delta), spread=self.spread)
+        return TrainingBound(m, _MIXING_NATS - math.log(delta), spread=self.spread)
 
 
-def _guess(outlook: Outlook, m: float, spread: float) -> float:
+def _guess(forecast: ClaimForecast, m: float, spread: float) -> float:
     """A validation share is worth about a fifth of m, so no error in it says only that much."""
-    return outlook.guess(m / 5 / spread)
+    return forecast.guess(m / 5 / spread)
 
 
 def _scaled_psi(gamma: float, losses: np.ndarray) -> np.ndarray:

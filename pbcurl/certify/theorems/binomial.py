@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 from pbcurl.bounds import binomial_bound
+from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.estimate import Estimate, Losses, Method
-from pbcurl.certify.risks.base import Risk
+from pbcurl.certify.risk import Risk
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.scopes.base import Independence
-from pbcurl.certify.terms import Subject
-from pbcurl.certify.theorems.base import Outlook, Theorem
+from pbcurl.certify.theorems.base import ClaimForecast, Theorem
 from pbcurl.certify.theorems.betting import Betting
 
 
@@ -24,18 +24,18 @@ class Binomial(Theorem):
     needs = Independence.UNITS
 
     @classmethod
-    def suits(cls, outlook: Outlook) -> bool:
+    def suits(cls, forecast: ClaimForecast) -> bool:
         """Not where ρ is so far from the sample's own mix that its factor n/m costs too much."""
-        m = cls.m(outlook.sample, 1)
+        m = cls.m(forecast.sample, 1)
         exact, other = (
-            kind.prepare(outlook).foresee(outlook.guess(m), 0.0, m, outlook.delta)
+            kind.prepare(forecast).foresee(forecast.guess(m), 0.0, m, forecast.delta)
             for kind in (cls, Betting)
         )
         return exact <= other
 
     @classmethod
-    def prepare(cls, outlook: Outlook) -> Self:
-        return cls(int(outlook.sample.counts.sum()))
+    def prepare(cls, forecast: ClaimForecast) -> Self:
+        return cls(int(forecast.sample.counts.sum()))
 
     def applies(self, risk: Risk, subject: Subject, sample: Sample) -> bool:
         counted = risk.is_coin(sample) and risk.t(sample) == 1 and self.n == sample.counts.sum()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from pbcurl.bounds import best_catoni_lambda, catoni_bound
-from pbcurl.certify.theorems.base import Aim, Outlook, Theorem
+from pbcurl.certify.theorems.base import ClaimForecast, Theorem, TrainingBound
 
 
 @dataclass(frozen=True)
@@ -18,13 +18,13 @@ class Catoni(Theorem):
     family = ("catoni", "kl", "holdout")
 
     @classmethod
-    def suits(cls, outlook: Outlook) -> bool:
-        return outlook.risk.primary  # the others have no forecast to choose λ by
+    def suits(cls, forecast: ClaimForecast) -> bool:
+        return forecast.risk.primary  # the others have no forecast to choose λ by
 
     @classmethod
-    def prepare(cls, outlook: Outlook) -> Self:
-        m = cls.m(outlook.sample, outlook.risk.t(outlook.sample))
-        return cls(best_catoni_lambda(outlook.guess(m), outlook.divergence, m, outlook.delta))
+    def prepare(cls, forecast: ClaimForecast) -> Self:
+        m = cls.m(forecast.sample, forecast.risk.t(forecast.sample))
+        return cls(best_catoni_lambda(forecast.guess(m), forecast.divergence, m, forecast.delta))
 
     def bound(self, means: Sequence[float], divergence: float, m: float, delta: float) -> float:
         return catoni_bound(means[0], divergence, m, delta, self.lam)
@@ -35,5 +35,5 @@ class Catoni(Theorem):
         lam = best_catoni_lambda(means[0], divergence, m * factor, delta)
         return catoni_bound(means[0], divergence, m * factor, delta, lam)
 
-    def aim(self, m: float, delta: float) -> Aim:
-        return Aim(m, -math.log(delta), self.lam)
+    def aim(self, m: float, delta: float) -> TrainingBound:
+        return TrainingBound(m, -math.log(delta), self.lam)

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from pbcurl.bounds import chi2_bound
-from pbcurl.certify.risks.base import Risk
+from pbcurl.certify.claim_settings import Subject
+from pbcurl.certify.risk import Risk
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.scopes.base import Independence
-from pbcurl.certify.terms import Subject
-from pbcurl.certify.theorems.base import Aim, Outlook, Theorem
+from pbcurl.certify.theorems.base import ClaimForecast, Theorem, TrainingBound
 
 
 @dataclass(frozen=True)
@@ -25,8 +25,8 @@ class Chi2(Theorem):
     divergence_name = "log_chi2"
 
     @classmethod
-    def prepare(cls, outlook: Outlook) -> Self:
-        return cls(outlook.sample.scope.dependence or 0)
+    def prepare(cls, forecast: ClaimForecast) -> Self:
+        return cls(forecast.sample.scope.dependence or 0)
 
     def applies(self, risk: Risk, subject: Subject, sample: Sample) -> bool:
         return super().applies(risk, subject, sample) and self.dependence == sample.scope.dependence
@@ -42,8 +42,8 @@ class Chi2(Theorem):
     def lowest(self, m: float, delta: float) -> float:
         return self.bound([0.0], 0.0, m, delta)
 
-    def price(self, outlook: Outlook, m: float) -> float:
-        return self.lowest(m, outlook.delta) / 2  # its gap grows as δ^(−1/2)
+    def price(self, forecast: ClaimForecast, m: float) -> float:
+        return self.lowest(m, forecast.delta) / 2  # its gap grows as δ^(−1/2)
 
-    def aim(self, m: float, delta: float) -> Aim:
-        return Aim(m, math.log((1 + 2 * self.dependence) / 4) - math.log(delta))
+    def aim(self, m: float, delta: float) -> TrainingBound:
+        return TrainingBound(m, math.log((1 + 2 * self.dependence) / 4) - math.log(delta))

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from pbcurl.bounds import holdout_bound
-from pbcurl.certify.terms import Subject
+from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.theorems.base import Theorem
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pbcurl.bounds import kl_bound
 from pbcurl.certify.sample import Sample
-from pbcurl.certify.theorems.base import Aim, Theorem
+from pbcurl.certify.theorems.base import Theorem, TrainingBound
 
 
 @dataclass(frozen=True)
@@ -22,5 +22,5 @@ class KlForm(Theorem):
     def bound(self, means: Sequence[float], divergence: float, m: float, delta: float) -> float:
         return kl_bound(means[0], divergence, int(m), delta)
 
-    def aim(self, m: float, delta: float) -> Aim:
-        return Aim(m, math.log(2 * math.sqrt(m)) - math.log(delta))
+    def aim(self, m: float, delta: float) -> TrainingBound:
+        return TrainingBound(m, math.log(2 * math.sqrt(m)) - math.log(delta))

@@ -4,14 +4,48 @@ import difflib
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from pbcurl.data.pretrained import Pretrained
 from pbcurl.errors import DataError, Problems, first_few
-from pbcurl.settings import DataConfig
+from pbcurl.monitor import Monitor
+from pbcurl.settings import Configurable, Settings, adaptive
+from pbcurl.settings.values import Name
 
+TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
 _UNNAMED = re.compile(r"Unnamed: \d+(\.\d+)?")
 _INDEX = re.compile(r"__index_level_\d+__")  # pandas' own, in a Parquet file
+
+
+@dataclass(frozen=True)
+class ColumnSettings(Configurable):
+    """What the user says of a table's columns."""
+
+    prefix = "data."
+
+    label: Name | None = None
+    group: Name | None = None
+    columns: tuple[Name, ...] = ()
+    drop: tuple[Name, ...] = ()
+    categories: tuple[Name, ...] = ()
+    text: Name | None = None
+    encoder: str | None = adaptive(None)
+
+    def __bool__(self) -> bool:
+        """Whether any column is chosen by name."""
+        return bool(self.label or self.group or self.text or self.columns or self.drop)
+
+    @classmethod
+    def implied(cls, given: Settings) -> Settings:
+        return {"data.encoder": TEXT_ENCODER} if given.get("data.text") else {}
+
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        if bool(self.encoder) != bool(self.text):
+            yield "data.encoder embeds the column that data.text names, so the two go together."
+
+    def pretrained(self, monitor: Monitor) -> Pretrained | None:
+        return Pretrained(self.encoder, monitor) if self.encoder else None
 
 
 @dataclass(frozen=True)
@@ -27,7 +61,7 @@ class Layout:
     unnamed: list[int]  # left out for having no name
 
     @classmethod
-    def of(cls, names: Sequence[str], config: DataConfig) -> "Layout":
+    def of(cls, names: Sequence[str], config: ColumnSettings) -> "Layout":
         """With no `config.columns`, the features are all the named columns that are left."""
         names = [name or f"Unnamed: {at}" for at, name in enumerate(names)]
         places, problems = {name: [at] for at, name in enumerate(names)}, Problems()

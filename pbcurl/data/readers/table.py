@@ -15,14 +15,13 @@ from pbcurl.data.coding import Column, Schema
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.labels import indexed
 from pbcurl.data.pretrained import Pretrained
-from pbcurl.data.readers.arrays import from_arrays, read_arrays
+from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.readers.columns import ColumnReader
-from pbcurl.data.readers.layout import Layout
+from pbcurl.data.readers.layout import ColumnSettings, Layout
 from pbcurl.data.readers.table_files import Table, open_table
 from pbcurl.data.rows import gathered
 from pbcurl.errors import DataError, Problems, naming
 from pbcurl.monitor import Monitor
-from pbcurl.settings import DataConfig
 
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})([.,]0+)?")
 _SAMPLED_COLUMNS = 500
@@ -41,7 +40,7 @@ class TableReader:
 
     def __init__(
         self,
-        config: DataConfig,
+        config: ColumnSettings,
         monitor: Monitor,
         encoder: Pretrained | None = None,
         columns: Sequence[Column] = (),
@@ -160,17 +159,6 @@ class TableReader:
                 )
             if len(values):
                 self._monitor.say(f"Column {at + 1} has no name, so it is left out as an index.")
-
-
-def read_table(path: Path, config: DataConfig, monitor: Monitor) -> Dataset:
-    named = config.label or config.group or config.text or config.columns or config.drop
-    if path.suffix.lower() in (".npz", ".npy") and not (named or config.test_path):
-        return read_arrays(path, monitor)
-    reader = TableReader(config, monitor, Pretrained.of(config, monitor))
-    train = reader.whole(path)
-    test = reader.whole(Path(config.test_path).expanduser()) if config.test_path else None
-    with naming(path):
-        return reader.dataset(path.name, train, test)
 
 
 def _has_words(sample: list[list[str]], at: int) -> bool:

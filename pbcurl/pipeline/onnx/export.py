@@ -8,15 +8,14 @@ import onnx
 
 from pbcurl import __version__
 from pbcurl.errors import RunError
-from pbcurl.pipeline.exported import Exported
+from pbcurl.pipeline.exported import Exported, stored_architecture
 from pbcurl.pipeline.onnx import check
 from pbcurl.pipeline.onnx.convert import network_graph
 from pbcurl.pipeline.onnx.graph import add_input, add_outputs
 from pbcurl.pipeline.onnx.inputs import Input
 from pbcurl.pipeline.onnx.metadata import metadata
 from pbcurl.store.folder import RunFolder
-from pbcurl.store.manifest import changes
-from pbcurl.store.verification import verify_run
+from pbcurl.store.verification import run_faults
 
 _MOST_BYTES = 2**31 - 2**24  # of weights: protobuf's limit, less room for the rest
 _CAUSE_LENGTH = 300
@@ -32,9 +31,11 @@ class OnnxFile:
 
 
 def export(folder: RunFolder, trust: bool) -> OnnxFile:
-    _verify(folder)
+    if faults := run_faults(folder):
+        raise RunError(f"{folder.path} fails verification, so it is not exported. {faults[0]}")
     taken = Input.of(folder)
-    if (settings := folder.read_config().model).name == "custom" and not settings._target_:
+    architecture = stored_architecture(folder)
+    if architecture.is_users_code and not architecture.target:
         raise RunError(
             f"{folder.path} cannot be exported: its model was an object given to fit, which the "
             "run cannot make again. Train with model._target_=your.Module."
@@ -66,15 +67,6 @@ def export(folder: RunFolder, trust: bool) -> OnnxFile:
     return OnnxFile(model.SerializeToString(), taken, z.shape[1], classes, gap)
 
 
-def _verify(folder: RunFolder) -> None:
-    """A baseline has no certificate, so it has only its hashes to check."""
-    failures = list(changes(folder))
-    if not failures and not folder.read_config().is_baseline:
-        failures = verify_run(folder).failures
-    if failures:
-        raise RunError(f"{folder.path} fails verification, so it is not exported. {failures[0]}")
-
-
 @contextmanager
 def _blaming(folder: RunFolder, failure: str) -> Iterator[None]:
     """Neither library has one type for its errors."""
@@ -88,5 +80,5 @@ def _blaming(folder: RunFolder, failure: str) -> Iterator[None]:
 
 
 def _model_name(folder: RunFolder) -> str:
-    model = folder.read_config().model
-    return f"the model {model._target_ or model.name}"
+    settings = folder.read_settings()
+    return f"the model {settings['model._target_'] or settings['model.name']}"

@@ -28,7 +28,7 @@ def metadata(folder: RunFolder, taken: Input, gap: float) -> dict[str, str]:
         "assumptions": [],
         "warnings": [],
     }
-    if not folder.read_config().is_baseline:
+    if folder.has_certificate():
         certificate = folder.read_certificate()
         values |= {
             "certificate": certificate.to_json(),

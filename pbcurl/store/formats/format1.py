@@ -1,17 +1,8 @@
-"""Format 1, and its upgrade to format 2. The words and the defaults here are that release's."""
+"""The upgrade from format 1 to format 2. The words here are that release's."""
 
-import functools
-from collections.abc import Mapping
-from importlib import resources
 from typing import Any
 
-import yaml
-
-from pbcurl.config import DataProfile, flatten
-
 Json = dict[str, Any]
-# Today's word for what a word of its commands meant.
-PRESETS = {"experiment=paper_cifar100": "experiment=paper_cifar100_long"}
 # The settings that it lacked, as it behaved.
 _LATER_PRIOR = {"zero_mean": False, "positives": None}
 _LATER_AUGMENT = {"warp": 0.0}
@@ -39,58 +30,8 @@ def upgrade(name: str, content: Json) -> Json:
     return upgrades[kind](content) if kind in upgrades else content
 
 
-def defaults(given: Mapping[str, Any], data: DataProfile) -> Json:
-    """What every setting came to in that release, for these given ones and this data."""
-    table, prior = _table(), given.get("prior.name")
-    model = "custom" if given.get("model._target_") else "cnn" if data.images else "mlp"
-    model, law = given.get("model.name", model), given.get("tuples") or _law(given, data)
-    found = table["general"] | {"model.name": model, "tuples": law} | table["models"][model]
-    if model == "cnn":
-        found["prior.steps"] = min(1000, max(100, data.units // 4))
-    if law == "augmentation":
-        found |= table["image_views" if data.images else "row_views"]
-    found |= table["data"].get(f"{given.get('data.name', 'digits')} {model} {law}", {})
-    if prior == "given" or given.get("model.weights") or given.get("model.freeze"):
-        found["model.standardise"] = False
-    found |= table["priors"].get(prior, {})
-    if given.get("posterior.objective", "bound") != "bound":
-        found |= table["paper_objective"]
-    if given.get("method") in ("contrastive", "supervised"):
-        found |= table["baseline"]
-    if "loss" in given:
-        found["model.prototypes"] = given["loss"] == "prototype"
-    if (found | given)["model.prototypes"]:
-        found |= {"loss": "prototype", "model.norm_bound": None}
-    if data.images and (found | given)["posterior.layers"] == "all":
-        found |= table["costly_draws"]
-    found |= {f"{s}.steps": None for s in ("prior", "posterior") if given.get(f"{s}.epochs")}
-    found |= {"data.test_order": _test_order(given.get("data.test_share")), "claims": ()}
-    found |= {f"prior.{key}": value for key, value in _LATER_PRIOR.items()}
-    found |= {f"data.{key}": value for key, value in _LATER_DATA.items()}
-    found |= flatten(_LATER | {"augment": _LATER_AUGMENT})
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in found.items()}
-
-
-@functools.cache
-def _table() -> Json:
-    text = resources.files(__package__).joinpath("format1-defaults.yaml").read_bytes()
-    return dict(yaml.safe_load(text))
-
-
-def _law(given: Mapping[str, Any], data: DataProfile) -> str:
-    if given.get("scope") == "dependent":
-        return "sequence"
-    if not data.labelled:
-        return "group" if data.grouped else "augmentation"
-    return "none" if given.get("rho") == "population" or data.spanning else "class"
-
-
-def _test_order(test_share: float | None) -> str:
-    return "separate" if test_share else "tail"
-
-
 def _config(content: Json) -> Json:
-    order = _test_order(content["data"]["test_share"])
+    order = "separate" if content["data"]["test_share"] else "tail"
     data = content["data"] | _LATER_DATA | {"test_order": order}
     prior, augment = content["prior"] | _LATER_PRIOR, content["augment"] | _LATER_AUGMENT
     return content | _LATER | {"data": data, "prior": prior, "augment": augment, "claims": []}
@@ -138,14 +79,8 @@ def _certificate(content: Json) -> Json:
 
 
 def _sweep(content: Json) -> Json:
-    """A setting that adapted had the default "auto", so a plan lists any value given for it."""
-    table, adaptive = _table(), {"model.name", "loss", "tuples"}
-    for name in "models", "data", "priors":
-        adaptive = adaptive.union(*table[name].values())
-    for name in "row_views", "image_views", "paper_objective", "costly_draws":
-        adaptive |= table[name].keys()
-    fixed = {key: str(value) for key, value in table["general"].items() if key not in adaptive}
-    return content | {"made_for": 1, "defaults": fixed | dict.fromkeys(adaptive, "auto")}
+    """Its plan lists what differed from defaults that it did not record."""
+    return content | {"made_for": 1, "defaults": {}}
 
 
 def _selection(content: Json) -> Json:

@@ -1,160 +1,98 @@
-"""Format 2: the records of `run.json`, and reading `certificate.json` back into its own."""
+"""The upgrade from format 2 to format 3. The rules and the words here are that release's."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from collections import defaultdict
+from collections.abc import Callable
 from typing import Any
 
-from pbcurl.certify.certificate import (
-    NOTES,
-    OPTIONAL,
-    Certificate,
-    Claim,
-    HoldOut,
-    Population,
-    SurrogateLoss,
-)
-from pbcurl.certify.estimate import Estimate
-from pbcurl.certify.ledger import Entry
-from pbcurl.certify.plan import Plan, PlannedClaim
-from pbcurl.certify.risks import kind_of
-from pbcurl.certify.risks.base import Risk
-from pbcurl.certify.sample import Sample
-from pbcurl.certify.terms import Subject, Terms
-from pbcurl.certify.theorems import THEOREMS
-from pbcurl.notes import Note
+Json = dict[str, Any]
 
-Json = Mapping[str, Any]
+# The share of each class that its defaults were tuned on, in general and for fixed features.
+_TUNED_ON = {"digits": 0.5, "auslan": 0.5, "cifar100": 0.7}
+_FEATURES_TUNED_ON = {"digits": 0.1, "auslan": 0.125, "cifar100": 0.1}
+_PAIRS = {  # what training read under each tuple law
+    "class": "which examples share a class",
+    "none": "which examples share a class",
+    "sequence": "which frames follow each other, and no label",
+    "group": "which rows share a group, and no label",
+    "augmentation": "views of single examples, and no label",
+}
 
 
-@dataclass(frozen=True)
-class PlanEntry:
-    """A planned claim. Only its choices are read back: `m`, `t` and the like are for the reader."""
-
-    risk: str
-    subject: str
-    theorem: str
-    parameters: dict[str, Any]
-    m: float
-    t: int
-    chance: float
-    offset: float
-    dependence: int | None
-    lam: float | None
-    parts: int
-    estimate_parts: int
-    surrogate: SurrogateLoss | None
-    yardstick: dict[str, Any] | None  # the hold-out comparison's `theorem` and `parameters`
-    class_: str | None = None
-
-    @classmethod
-    def of(cls, claim: PlannedClaim) -> "PlanEntry":
-        risk, sample, other = claim.risk, claim.sample, claim.yardstick
-        return cls(
-            risk.name,
-            claim.subject.shown_as,
-            claim.theorem.name,
-            parameters := asdict(claim.theorem),
-            claim.m,
-            risk.t(sample),
-            claim.chance,
-            claim.offset,
-            sample.scope.dependence,
-            parameters.get("lam"),
-            claim.parts,
-            claim.estimate_parts,
-            risk.described(sample).get("surrogate"),
-            {"theorem": other.name, "parameters": asdict(other)} if other else None,
-            risk.described(sample).get("class_"),
-        )
-
-    def planned(self, terms: Terms, sample: Sample) -> PlannedClaim:
-        risk, other = kind_of(self.risk).of(self), self.yardstick
-        if not isinstance(risk, Risk):
-            raise ValueError(f"the {self.risk} is never measured")
-        chance = risk.chance(sample)
-        return PlannedClaim(
-            terms,
-            sample,
-            risk,
-            {"posterior": Subject.POSTERIOR, "network": terms.exported}[self.subject],
-            THEOREMS[self.theorem](**self.parameters),
-            self.chance if chance is None else chance,
-            self.parts,
-            self.estimate_parts,
-            THEOREMS[other["theorem"]](**other["parameters"]) if other else None,
-        )
+def upgrade(name: str, content: Json, read: Callable[[str], Json]) -> Json:
+    """The content of the file with that name, as format 3 has it. `read` gives another file's."""
+    if name == "config.yaml":
+        return content | {"data": _without(content["data"], "test_order")}
+    if name == "run.json":
+        return _run(content, read("config.yaml"))
+    if name.startswith("certificate"):
+        return _certificate(content)
+    if name == "selection.json" and (certificate := content["best"]["certificate"]):
+        return content | {"best": content["best"] | {"certificate": _certificate(certificate)}}
+    if name == "diagnostics.json":
+        return content | {"map": _map(content["map"])}
+    return content
 
 
-@dataclass(frozen=True)
-class PlanRecord:
-    claims: tuple[PlanEntry, ...] = ()
-    dropped: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, plan: Plan) -> "PlanRecord":
-        return cls(tuple(map(PlanEntry.of, plan.claims)), tuple(map(str, plan.dropped)))
-
-
-@dataclass(frozen=True)
-class RunRecord:
-    """`run.json`."""
-
-    fingerprint: str  # of the data
-    example_shape: tuple[int, ...]
-    columns: tuple[str, ...] | None
-    labels: tuple[Any, ...]
-    versions: dict[str, str]
-    devices: str
-    own: str | None  # a digest of the user's starting weights, extra rows and source
-    computation: str | None  # and of what their model and functions compute
-    given: tuple[str, ...] | None  # the keys that the user set. Format 1 did not record them
-    data_key: str | None  # for `streams.keyed`
-    encoder: dict[str, Any] | None = None  # a pretrained one's name, revision, digest and probe
-    sweep_stamp: str | None = None
-    finished: bool = False
-    plan: PlanRecord | None = None
-
-    @classmethod
-    def from_json(cls, stored: Json) -> "RunRecord":
-        fields = _tuples(stored)
-        if plan := stored["plan"]:
-            claims = (PlanEntry(**_with_surrogate(entry)) for entry in plan["claims"])
-            fields["plan"] = PlanRecord(tuple(claims), tuple(plan["dropped"]))
-        return cls(**fields)
-
-
-def certificate_from_json(stored: Json) -> Certificate:
-    def claim(entry: Json) -> Claim:
-        fields = _with_estimates(_with_surrogate(entry))
-        del fields["verdict"]
-        fields |= {field: fields.pop(key, None) for field, key in OPTIONAL.items()}
-        fields["holdout"] = entry["holdout"] and HoldOut(**_with_estimates(entry["holdout"]))
-        return Claim(**fields)
-
-    notes = {
-        key: tuple(Note(*pair) for pair in zip(stored[key], stored["ids"][key], strict=True))
-        for key in NOTES
-    }
-    return Certificate(
-        stored["delta"],
-        tuple(map(claim, stored["claims"])),
-        tuple(Entry(**entry) for entry in stored["ledger"]),
-        Population(**_tuples(stored["data"])),
-        **notes,
-    )
-
-
-def _with_surrogate(entry: Json) -> dict[str, Any]:
-    return {**entry, "surrogate": entry["surrogate"] and SurrogateLoss(**entry["surrogate"])}
-
-
-def _with_estimates(entry: Json) -> dict[str, Any]:
-    return _tuples(entry) | {
-        "estimate": Estimate(**entry["estimate"]),
-        "statistics": tuple(Estimate(**statistic) for statistic in entry["statistics"]),
-        "parameters": _tuples(entry["parameters"]),
+def _run(content: Json, config: Json) -> Json:
+    """A run did not describe itself, so the rest follows from its settings."""
+    if not config:  # it was stopped before it had written them
+        return content
+    if plan := content["plan"]:
+        content = content | {"plan": [_planned(claim) for claim in plan["claims"]]}
+    exported = {"pac_bayes": "draw", "holdout": "prior"}.get(config["method"])
+    fixed_features = (config["model"]["name"], config["prior"]["name"]) == ("features", "random")
+    return content | {
+        "exported": exported,
+        "prior_read": _prior_read(config) if exported else None,
+        "tuned_on": (_FEATURES_TUNED_ON if fixed_features else _TUNED_ON).get(
+            config["data"]["name"]
+        ),
+        "separate_test": config["data"]["test_order"] == "separate",
+        "read_as": _read_as(content, config),
     }
 
 
-def _tuples(fields: Json) -> dict[str, Any]:
-    return {key: tuple(v) if isinstance(v, list) else v for key, v in fields.items()}
+def _planned(claim: Json) -> Json:
+    kept = ("subject", "theorem", "parameters", "chance", "parts", "estimate_parts", "yardstick")
+    key = claim["risk"] if claim.get("class_") is None else f"{claim['risk']}/{claim['class_']}"
+    side = claim["surrogate"]["side"] if claim["surrogate"] else "upper"
+    return {"risk": key, "side": side} | {name: claim[name] for name in kept}
+
+
+def _prior_read(config: Json) -> str:
+    prior = config["prior"]
+    read = "no label and no pair"
+    if prior["name"] == "supervised":
+        read = "the labels"
+    elif prior["name"] == "learned" and prior["steps"] != 0:
+        read = "the labels" if config["loss"] == "prototype" else _PAIRS[config["tuples"]]
+        read = read.removesuffix(", and no label") if config["augment"]["offset"] else read
+    brought = {"custom": "your model", "identity": "your embeddings"}.get(config["model"]["name"])
+    if brought or config["data"]["encoder"]:
+        read += f", beyond what {brought or 'the pretrained encoder'} came with"
+    return read
+
+
+def _read_as(record: Json, config: Json) -> Json:
+    """Format 1, which has no key, passed over unnamed columns and inner folders by itself."""
+    if record["data_key"] is not None:
+        return {}
+    if config["data"]["name"] == "images" and len(record["labels"]) > 1:
+        return {"data.folders": ["label"]}
+    return {"data.columns": record["columns"], "data.drop": []} if record["columns"] else {}
+
+
+def _certificate(content: Json) -> Json:
+    return content | {"claims": [_without(claim, "lam") for claim in content["claims"]]}
+
+
+def _map(sample: Json) -> Json:
+    """A run that never left memory has embeddings and no points. Those are dropped."""
+    by_class = defaultdict(list)
+    for label, point in zip(sample["labels"], sample.get("points", ()), strict=False):
+        by_class[str(label)].append(point)
+    return {"of": sample["of"], "points": dict(by_class)}
+
+
+def _without(content: Json, key: str) -> Json:
+    return {name: value for name, value in content.items() if name != key}

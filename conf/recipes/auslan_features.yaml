@@ -1,0 +1,13 @@
+# The recipe `features`, tuned for this data set.
+when:
+  data.name: auslan
+  prior.name: random
+  model.name: features
+  model.prototypes: false
+  scope: unseen
+  method: pac_bayes
+  tuples: class
+settings:
+  model.name: features
+  model.standardise: false
+tuned_on: 0.125

@@ -1,0 +1,3 @@
+# For all that no other recipe takes. The chosen kinds supply the rest.
+settings:
+  model.name: mlp

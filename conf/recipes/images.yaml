@@ -1,0 +1,6 @@
+# Any other images.
+when:
+  examples: images
+  model.name: cnn
+settings:
+  model.name: cnn

@@ -1,0 +1,116 @@
+"""What every architecture knows."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, ClassVar, NamedTuple
+
+import numpy as np
+
+from pbcurl.data.dataset import Dataset
+from pbcurl.data.rows import Rows
+from pbcurl.data.split import Split
+from pbcurl.errors import ConfigError
+from pbcurl.models.gaussian import Weights
+from pbcurl.notes import Note
+from pbcurl.settings import Configurable, DataProfile, Settings, adaptive
+from pbcurl.settings.values import Count, Positive
+
+if TYPE_CHECKING:  # listing the settings needs no JAX
+    from flax import nnx
+
+
+class Brought(NamedTuple):
+    """Something of the user's that was made before this run, and must not have seen its data."""
+
+    id: str  # of the certificate's assumption
+    name: str
+    vouched_for: str  # as the subject of "never saw the bound split"
+
+
+@dataclass(frozen=True)
+class Architecture(Configurable, ABC):
+    """It builds an encoder. Its fields are its `model.` settings."""
+
+    prefix = "model."
+    takes_prototypes: ClassVar[bool] = False
+    smallest_image: ClassVar[int] = 0  # in pixels a side, if it takes only images
+    has_weights: ClassVar[bool] = True
+    fixed_trunk: ClassVar[bool] = False  # whether its head has all the weights that train
+    adapts_inputs: ClassVar[bool] = False  # whether it starts as the identity
+    is_users_code: ClassVar[bool] = False
+    brought: ClassVar[Brought | None] = None
+
+    hidden: tuple[Count, ...] = adaptive((256, 256))
+    dim: Count | None = adaptive(64)  # None where the width follows from the data
+    norm_bound: Positive | None = adaptive(1.0)
+    prototypes: bool = adaptive(False)
+    standardise: bool = adaptive(True)
+
+    @abstractmethod
+    def build(self, shape: tuple[int, ...], classes: int, rngs: "nnx.Rngs") -> "nnx.Module":
+        """A new model, for examples of that shape."""
+
+    def fit(self, model: "nnx.Module", x: Rows) -> None:
+        """Fit the model's untrained parts to the prior split, as the model will be shown it."""
+
+    def starting_weights(self, built: Weights) -> Weights:
+        """The weights that training starts from, given those that the model was built with."""
+        return built
+
+    def without_head(self, weights: Weights) -> Weights | None:
+        """The weights that pass its fixed features on as they are, if it has such features."""
+        return None
+
+    def warnings(self, dataset: Dataset, split: Split) -> list[Note]:
+        """What it will do badly on this data. It may read only the prior split."""
+        return []
+
+    @property
+    def frozen_layers(self) -> tuple[str, ...]:
+        return ()
+
+    @property
+    def target(self) -> str | None:
+        """The name of the user's code that `build` would import and run."""
+        return None
+
+    @property
+    def weights_file(self) -> Path | None:
+        """The user's file of starting weights."""
+        return None
+
+    @property
+    def width(self) -> int:
+        """`dim`, for an architecture that needs one."""
+        if self.dim is None:
+            raise ConfigError("model.dim=null suits only model=adapter and table. Give a width.")
+        return self.dim
+
+    def defaults(self, settings: Settings, data: DataProfile) -> Settings:
+        """A softmax over prototypes has a length of at most 1 already."""
+        return {"model.norm_bound": None} if self.prototypes else {}
+
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        if self.prototypes and not self.takes_prototypes:
+            yield f"model={settings['model.name']} has no prototypes. Use model=mlp, cnn or resnet."
+
+    def data_conflicts(self, settings: Settings, data: DataProfile) -> Iterator[str]:
+        if self.smallest_image:
+            yield from needs_images(settings["model.name"], self.smallest_image, data.shape)
+
+
+def needs_images(name: str, smallest: int, shape: tuple[int, ...]) -> Iterator[str]:
+    """A conflict, unless examples of that shape are images with so many pixels a side."""
+    if len(shape) != 3 or min(shape[:2]) < smallest:
+        yield (
+            f"model={name} needs images of shape (height, width, channels), at least {smallest} "
+            f"pixels a side, and these examples have shape {shape}. Use model=mlp."
+        )
+
+
+def spread_sample(x: Rows, values: int) -> np.ndarray:
+    """Evenly spaced rows that hold at most about so many numbers."""
+    return x[:: math.prod(x.shape) // values + 1]

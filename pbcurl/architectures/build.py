@@ -1,0 +1,49 @@
+"""From an architecture to a model, and from that to a `Network`."""
+
+import numpy as np
+from flax import nnx
+
+from pbcurl.architectures.base import Architecture
+from pbcurl.data.rows import Converted, Rows
+from pbcurl.models.keys import as_key
+from pbcurl.models.layers import Encoder, Identity
+from pbcurl.models.network import CENTRE, SCALE, Network, standardisation
+from pbcurl.streams import Stream, key_data
+
+
+def build_model(
+    architecture: Architecture, shape: tuple[int, ...], classes: int, seed: int = 0
+) -> nnx.Module:
+    """A new model for examples of that shape, with the seed's initial weights."""
+    rngs = nnx.Rngs(as_key(key_data(Stream.INITIALISATION.generator(seed))))
+    return architecture.build(shape, classes, rngs)
+
+
+def build_network(
+    architecture: Architecture,
+    model: nnx.Module,
+    x: Rows | None = None,
+    precision: str = "float32",
+) -> Network:
+    """The model as a network, with its preprocessing fitted to `x`, the prior split's examples.
+
+    Without `x`, all of that is left to come from stored weights.
+    """
+    preprocessing = {} if x is None else standardisation(x)
+
+    def standardised(batch: np.ndarray) -> np.ndarray:
+        return (batch - preprocessing[CENTRE]) / preprocessing[SCALE]
+
+    if x is not None:
+        architecture.fit(model, Converted(x, standardised) if architecture.standardise else x)
+    network = Network(
+        model,
+        architecture.norm_bound,
+        precision,
+        standardise=architecture.standardise,
+        freeze=architecture.frozen_layers,
+        foreign=architecture.is_users_code or type(model) not in (Encoder, Identity),
+    )
+    if x is not None:
+        network.initial = architecture.starting_weights(network.initial) | preprocessing
+    return network

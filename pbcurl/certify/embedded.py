@@ -1,0 +1,98 @@
+"""One network's embeddings of one part of the data. A `Risk` reads its losses from these."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeVar
+
+import numpy as np
+from jaxtyping import Float
+
+from pbcurl.certify.sample import Sample
+from pbcurl.data.dataset import Examples
+from pbcurl.data.laws import Law
+from pbcurl.data.rows import Rows
+from pbcurl.data.tuples import Tuples
+
+Embeddings = Float[np.ndarray, "rows dim"]
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Part:
+    """A split, a validation share or a test set."""
+
+    examples: Examples
+    compared: Examples  # what tuples are drawn from: those same examples, or views of them
+    listed: Tuples | None = None  # a fixed list of tuples of `compared`
+
+
+class _Remembering:
+    """It keeps what a function makes of it, so that several risks can share that work."""
+
+    def once(self, function: Callable[[Self], T]) -> T:
+        """Return `function(self)`, which is computed only the first time."""
+        if function.__qualname__ not in self._results:
+            self.remember(function, function(self))
+        return self._results[function.__qualname__]
+
+    def remember(self, function: Callable[[Self], T], result: T) -> None:
+        """Take `result` for `function(self)` from now on."""
+        self._results[function.__qualname__] = result
+
+    @cached_property
+    def _results(self) -> dict[str, Any]:
+        return {}
+
+
+@dataclass(frozen=True)
+class UseFitter(_Remembering):
+    """One network and the prior split: all that a classifier, gallery or threshold may see.
+
+    `fitter.once(use.fit)` is what that use fits to them.
+    """
+
+    law: Law
+    prior: Examples
+    held_out: Examples | None  # any units of the prior split that the network was not trained on
+    embed: Callable[[Rows], Embeddings]
+    seed: int = 0
+    # The last two are for uncertified figures alone.
+    forecasts: bool = False  # whether it informs the plan, and so needs randomness of its own
+    like: "UseFitter | None" = None  # that of a similar network, to shorten a fit
+
+    @cached_property
+    def z(self) -> Embeddings:
+        return self.embed(self.prior.x)
+
+    @cached_property
+    def class_means(self) -> Float[np.ndarray, "classes dim"]:
+        return self.prior.by_class(self.prior.units).class_means(self.z)
+
+
+@dataclass(frozen=True)
+class EmbeddedPart(_Remembering):
+    """Each array is computed when a risk first asks for it."""
+
+    sample: Sample
+    part: Part
+    fitter: UseFitter
+
+    @cached_property
+    def z(self) -> Embeddings:
+        return self.fitter.embed(self.part.examples.x)
+
+    @cached_property
+    def compared_z(self) -> Embeddings:
+        part = self.part
+        return self.z if part.compared is part.examples else self.fitter.embed(part.compared.x)
+
+    @property
+    def unit_weights(self) -> Float[np.ndarray, " units"]:
+        return self.part.examples.units.weights(self.sample.law.classes.rho)
+
+    def with_fit(self, fit: Callable[[UseFitter], T], fitted: T) -> "EmbeddedPart":
+        """The same embeddings, with `fitted` in the place of what `fit` gives."""
+        fitter = replace(self.fitter, embed=lambda _: self.z)
+        fitter.remember(fit, fitted)
+        return replace(self, fitter=fitter)

@@ -1,0 +1,44 @@
+"""Finding the image files in a folder."""
+
+from collections import Counter
+from pathlib import Path
+
+from pbcurl.data.readers.pictures import is_image
+from pbcurl.errors import DataError, first_few
+from pbcurl.monitor import Monitor
+
+_UNREADABLE = {".heic", ".heif", ".avif", ".jp2", ".jxl", ".dcm", ".eps", ".svg", ".cr2", ".nef"}
+_CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini")
+
+
+def image_files(folder: Path, monitor: Monitor) -> list[Path]:
+    """The images at any depth, in order. Files of other kinds are counted, unless hidden."""
+    found = _visible_files(folder)
+    if others := [path for path in found if path.suffix.lower() in _UNREADABLE]:
+        raise DataError(f"pbcurl cannot read {first_few(others, 2)}. Convert them to JPEG or PNG.")
+    if not (images := [path for path in found if is_image(path)]):
+        raise DataError(f"{folder} holds no image, such as a .jpg or a .png.")
+    if skipped := Counter(path.suffix or "with no suffix" for path in found if not is_image(path)):
+        kinds = first_few(f"{count:,} {suffix}" for suffix, count in skipped.most_common())
+        monitor.say(f"{folder}: files that are not images are skipped: {kinds}.")
+    return images
+
+
+def subfolders(folder: Path) -> list[Path]:
+    if not folder.is_dir():
+        raise DataError(f"there is no folder {folder}.")
+    return [entry for entry in _entries(folder) if entry.is_dir()]
+
+
+def _entries(folder: Path) -> list[Path]:
+    """In the order of their names as text: on Windows, paths themselves sort without case."""
+    visible = (e for e in folder.iterdir() if e.name[0] != "." and e.name.lower() not in _CLUTTER)
+    return sorted(visible, key=lambda entry: entry.name)
+
+
+def _visible_files(folder: Path, above: tuple[Path, ...] = ()) -> list[Path]:
+    inside = subfolders(folder)
+    if folder.resolve() in above:  # a link to a folder that holds it
+        return []
+    files = [entry for entry in _entries(folder) if not entry.is_dir()]
+    return files + [f for sub in inside for f in _visible_files(sub, (*above, folder.resolve()))]

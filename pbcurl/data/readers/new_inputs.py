@@ -1,0 +1,107 @@
+"""More examples like a data set's, from any input kind, a few at a time."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from pbcurl.data.axes import channels_last
+from pbcurl.data.coding import Coding, Column
+from pbcurl.data.pretrained import Pretrained
+from pbcurl.data.readers.arrays import as_array, numeric
+from pbcurl.data.readers.frames import TEXT, as_frame
+from pbcurl.data.readers.image_folders import image_files
+from pbcurl.data.readers.layout import ColumnSettings
+from pbcurl.data.readers.numpy_files import is_numpy, numpy_batches, numpy_keys
+from pbcurl.data.readers.pictures import is_image, picture, squares
+from pbcurl.data.readers.table import TableReader
+from pbcurl.data.rows import as_input, batches
+from pbcurl.errors import DataError
+from pbcurl.monitor import Monitor
+
+
+class Batch(NamedTuple):
+    values: np.ndarray
+    files: list[str] | None = None  # if they were images
+    rows: np.ndarray | None = None  # their numbers, if they were a table's
+    has_gaps: bool = False  # whether that table has had a blank row so far
+
+
+@dataclass(frozen=True)
+class InputReader:
+    """What a run takes, and how that becomes its network's input."""
+
+    shape: tuple[int, ...]  # of that input
+    names: tuple[str, ...] | None  # of a table's columns, by which they are found
+    coding: Coding | None
+    encoder: Pretrained | None
+
+    def batches(self, source: Any, monitor: Monitor) -> Iterator[Batch]:
+        """From an array, a frame, texts, a file or a folder."""
+        for batch in self._read(source, monitor):
+            x, coding = batch.values, self.coding
+            wanted = (coding.slots,) if coding else self.shape
+            x = x if x.shape[1:] == wanted else channels_last(x)
+            if x.shape[1:] != wanted:
+                found = batch.values.shape[1:]
+                raise DataError(f"the input's examples have shape {found}, but the run's {wanted}.")
+            yield batch._replace(values=coding(x) if coding else as_input(x))
+
+    @property
+    def _columns(self) -> tuple[Column, ...]:
+        stored = self.coding.columns if self.coding else ()
+        return stored or tuple(Column(name, "number") for name in self.names or ())
+
+    def _read(self, source: Any, monitor: Monitor) -> Iterator[Batch]:
+        columns = self._columns
+        mixed = any(column.kind not in ("number", None) for column in columns)
+        if isinstance(source, str | os.PathLike):
+            source = Path(source).expanduser()
+            if is_numpy(source) and not (columns and set(self.names or ()) <= numpy_keys(source)):
+                yield from self._arrays(source, mixed)
+                return
+            if source.is_dir() or is_image(source):
+                yield from self._images(source, monitor)
+                return
+        else:
+            text = next((column.name for column in columns if column.kind == "text"), TEXT)
+            frame = as_frame(source, text)
+            if frame is None and not mixed:
+                yield from map(Batch, batches(numeric("x", source)))
+                return
+            if frame is None and as_array(source).shape[1:] != (len(columns),):
+                raise DataError(f"this run takes a table with the columns {self.names}.")
+            source = pd.DataFrame(source, columns=self.names) if frame is None else frame
+        complete = not (self.coding and self.coding.columns)  # there is nothing to fill a cell with
+        reader = TableReader(ColumnSettings(), monitor, self.encoder, columns, complete)
+        for part in reader.batches(source):
+            yield Batch(part.x, None, part.rows, reader.has_gaps)
+
+    def _arrays(self, path: Path, mixed: bool) -> Iterator[Batch]:
+        if mixed:
+            raise DataError(f"this run takes a table with the columns {self.names}, not {path}.")
+        row = 0
+        for x in numpy_batches(path):
+            yield Batch(numeric(str(path), x, row))
+            row += len(x)
+
+    def _images(self, source: Path, monitor: Monitor) -> Iterator[Batch]:
+        encoder, shape = self.encoder if self.names is None else None, self.shape
+        if not encoder and shape != (shape[0], shape[0], 3):
+            raise DataError(f"this run's examples have shape {shape}, not a square RGB image's.")
+        if not source.exists():
+            raise DataError(f"there is no file {source}.")
+        files = image_files(source, monitor) if source.is_dir() else [source]
+        root, start = source if source.is_dir() else source.parent, 0
+        read = (
+            encoder.embed_images(files, picture)
+            if encoder
+            else squares(files, shape[0], np.float32)
+        )
+        for x in read:
+            yield Batch(x, [f.relative_to(root).as_posix() for f in files[start : start + len(x)]])
+            start += len(x)

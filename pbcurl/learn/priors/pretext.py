@@ -1,8 +1,0 @@
-"""A network trained, with no labels, to predict a masked part of an example from the rest."""
-
-from pbcurl.learn.priors.autoencoder import Autoencoder
-
-
-class Pretext(Autoencoder):
-    name = "pretext"
-    masked = 0.4  # of a row's features, or of an image's area

@@ -1,0 +1,72 @@
+"""The paper's method: a posterior trains on the bound split, and one draw from it is exported."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import jax
+
+from pbcurl.bounds import grid_penalty
+from pbcurl.certify.claim_settings import Subject
+from pbcurl.certify.plan import PlannedClaim
+from pbcurl.certify.theorems import THEOREMS
+from pbcurl.learn.loop import Row
+from pbcurl.learn.posterior import PosteriorTraining
+from pbcurl.learn.prior import Prior, PriorTask
+from pbcurl.learn.step import State
+from pbcurl.learn.variance import with_variance
+from pbcurl.methods.base import VALIDATION_LOSSES, BoundTask, CertifyingMethod, Fitted
+from pbcurl.models.trained import Trained
+from pbcurl.settings import PosteriorConfig, Settings
+from pbcurl.streams import Stream
+
+
+class PacBayes(CertifyingMethod):
+    exported = Subject.DRAW
+
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        yield from super().conflicts(settings)
+        theorem = THEOREMS[settings["theorem"]]
+        if self.posterior.lambda_m != PosteriorConfig.lambda_m and theorem.divergence_name != "kl":
+            yield f"posterior.lambda_m has no effect with theorem={theorem.name}."
+
+    def finished(self, task: PriorTask, prior: Prior) -> Prior:
+        return with_variance(task, prior)
+
+    def learn(self, task: BoundTask) -> Fitted:
+        """Train the posterior towards the plan's first claim, and then draw from it."""
+        settings = self.posterior
+        claim = task.plan.claims[0]
+        frozen = task.prior.weights
+        validation = task.validation
+        training = PosteriorTraining(
+            settings, task.contrast, task.inputs, task.prior, claim, task.seed
+        )
+        stage = training.stage()
+        if claim.risk.of_posterior:  # else the batches' risk is not the claim's
+            stage = replace(stage, annotate=partial(_with_bound, claim))
+
+        def score(state: State, by: str) -> float:
+            assert validation is not None
+            posterior = training.result(jax.device_get(state))[0]
+            if by == "s-valid":
+                return validation.of_posterior(frozen, posterior)
+            return validation.of_network(frozen | posterior.mean)
+
+        if validation and settings.stop_by:
+            stopping_score = partial(score, by=settings.stop_by)
+            stage = validation.stopping(stage, stopping_score, settings.patience)
+        outcome = task.train(stage)
+        posterior, prior, grid_index = training.result(outcome.state)
+        draw = posterior.draw(Stream.DRAW.generator(task.draw_seed))  # once, after Q is frozen
+        losses = {by: score(outcome.state, by) for by in VALIDATION_LOSSES if validation}
+        return Fitted(Trained(frozen, prior, posterior, draw, grid_index), outcome.history, losses)
+
+
+def _with_bound(claim: PlannedClaim, row: Row) -> Row:
+    """Add the bound that these batches suggest. It is for display, and certifies nothing."""
+    penalty = grid_penalty(max(1, round(row["grid_index"]))) if "grid_index" in row else 0.0
+    risk = min(1.0, max(0.0, row["risk"] - claim.offset))
+    nats = max(0.0, row[claim.theorem.divergence_name]) + penalty
+    bound = claim.theorem.foresee(risk, nats, claim.m, claim.theorem_delta)
+    return row | {"bound": claim.claimed(bound)}

@@ -1,0 +1,118 @@
+"""The stages that make a certificate: the checks and the plan before, and the claims after."""
+
+from dataclasses import asdict, replace
+
+from pbcurl.bounds import grid_index, grid_penalty
+from pbcurl.certify.certificate import Certificate
+from pbcurl.certify.claims import Ingredients, make_claims
+from pbcurl.certify.plan import Plan, PriorForecast, make_plan
+from pbcurl.certify.risk import Figures
+from pbcurl.certify.theorems import THEOREMS
+from pbcurl.config.objects import Config
+from pbcurl.data.checks import column_warnings, duplicate_warnings
+from pbcurl.monitor import Monitor
+from pbcurl.notes import Note
+from pbcurl.pipeline.split_data import SplitData
+from pbcurl.uses import claimable
+
+_EXPECTED_NATS = 1.0  # a posterior stays close to a learned prior
+
+
+def check_data(config: Config, data: SplitData, monitor: Monitor) -> list[Note]:
+    """Say which claims will be absent, and give the warnings that are known before training."""
+    if not config.method.certifies:
+        return []
+    warnings = []
+    if config.splits_data:  # the paper's protocols assume nothing that duplicates would break
+        warnings += duplicate_warnings(data.as_read, data.split, data.sample.law.classes.rho)
+    warnings += column_warnings(data.as_read)
+    warnings += data.warnings
+    warnings += _tuning_warnings(config, data.dataset.name)
+    warnings += config.scope.warnings(data.dataset.name if data.dataset.public else "")
+    warnings += config.architecture.warnings(data.dataset, data.split)
+    for reason in plan_claims(config, data).dropped:
+        monitor.say(reason)
+    for warning in warnings:
+        monitor.warn(warning)
+    return warnings
+
+
+def plan_claims(config: Config, data: SplitData, forecast: Figures | None = None) -> Plan:
+    """Fix the claims, their theorems and their shares of δ, from the counts and the forecast."""
+    if config.method.exported is None:
+        return Plan(())
+    prior = config.prior.settings
+    nats = _EXPECTED_NATS
+    if prior.variance == "grid":
+        nats += grid_penalty(round(grid_index(prior.log_std)))
+    expected = PriorForecast(forecast or {}, nats, config.prior.nats_per_draw, not prior.zero_mean)
+    risks, dropped = claimable(config.uses, data.sample, config.claims.names)
+    plan = make_plan(config.claims, data.sample, risks, config.method.exported, expected)
+    return replace(plan, dropped=(*dropped, *plan.dropped))
+
+
+def certify(
+    config: Config, data: SplitData, plan: Plan, measured: Ingredients, warnings: list[Note]
+) -> Certificate:
+    delta = config.claims.delta
+    claims, ledger = make_claims(plan, measured, delta)
+    assumptions = tuple(_assumptions(config, data))
+    return Certificate(
+        delta, claims, ledger, data.population, plan.dropped, assumptions, tuple(warnings)
+    )
+
+
+def prior_read(config: Config, data: SplitData) -> str:
+    """What of the data the prior's mean reads, in words."""
+    pairs = "the labels" if config.loss.loss == "prototype" else config.law.pairs
+    if config.augment.offset:  # offsets are taken from class means
+        pairs = pairs.removesuffix(", and no label")
+    read = config.prior.reads(pairs)
+    if brought := config.architecture.brought:
+        return f"{read}, beyond what {brought.name} came with"
+    return f"{read}, beyond what the pretrained encoder came with" if data.dataset.encoder else read
+
+
+def _assumptions(config: Config, data: SplitData) -> list[Note]:
+    """What the certificate takes on trust."""
+    dataset = data.dataset
+    stated = config.scope.assumptions(data.population, THEOREMS[config.claims.theorem].needs)
+    vouched = {}
+    if brought := config.architecture.brought:
+        vouched[brought.id] = brought.vouched_for
+    if dataset.encoder:
+        vouched["pretrained"] = f"the pretrained encoder {dataset.encoder.name}"
+    if not isinstance(config.loss.loss, str):
+        vouched["own-loss"] = "your loss function"
+    # Users cannot know the bound split, so they vouch for all the data.
+    unseen = "never saw the bound split, which is a random part of this data"
+    if not config.splits_data:
+        unseen = "never saw the tuples that are measured"
+    stated += [Note(f"You assert that {what} {unseen}.", id) for id, what in vouched.items()]
+    if config.law.on_views:
+        used = ", ".join(f"{key}={value}" for key, value in asdict(config.augment).items() if value)
+        text = f"A view is made with {used}, after standardising by the prior split."
+        stated.append(Note(text, "views"))
+    if config.tuned_on and config.splits_data:
+        text = (
+            "The default settings were developed on this data set, inside its default prior split."
+        )
+        stated.append(Note(text, "developed-here"))
+    stated += [Note(text, "about-the-data") for text in dataset.notes]
+    return [*stated, data.extra.assumption] if data.extra else stated
+
+
+def _tuning_warnings(config: Config, name: str) -> list[Note]:
+    """A warning if data that the defaults were tuned on lies in the bound split."""
+    if not (config.splits_data and config.tuned_on):
+        return []
+    same_order = config.run.split_seed == 0 and config.run.rho != "population"
+    if same_order and config.prior.settings.share >= config.tuned_on:
+        return []
+    text = (
+        f"The defaults for {name} were tuned on the first {config.tuned_on:.0%} of each class "
+        "at split_seed=0. Another split_seed or rho=population deals the split anew, as editing "
+        "the data would, and a lower prior.share shortens it. So some of that data is in the "
+        "bound split, and no share of δ pays for that."
+    )
+    return [Note(text, "tuned-on-bound-split")]

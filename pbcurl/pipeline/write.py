@@ -1,0 +1,62 @@
+"""The last stage: a run's result into its folder."""
+
+from dataclasses import asdict, replace
+
+from pbcurl.config.objects import Config
+from pbcurl.measure.diagnostics import diagnostics
+from pbcurl.measure.embedding import Embedder
+from pbcurl.models.network import Network
+from pbcurl.models.signature import probe_input
+from pbcurl.pipeline.split_data import SplitData
+from pbcurl.pipeline.stages import Result
+from pbcurl.store.folder import RunFolder
+from pbcurl.store.manifest import CODING, write_manifest
+from pbcurl.store.records import PlanEntry, RunRecord
+from pbcurl.store.sweep import UNPAID
+from pbcurl.store.weights import write_trained
+from pbcurl.uses.classify import Classify
+
+
+def write_result(
+    folder: RunFolder,
+    config: Config,
+    data: SplitData,
+    network: Network,
+    result: Result,
+    record: RunRecord,
+    in_sweep: bool,
+) -> None:
+    """`run.json` comes last, since it is what marks the run as finished."""
+    weights = result.trained.network
+    exported = result.exported
+    certificate = result.certificate
+
+    claims = certificate.claims if certificate else ()
+    kept = [use for use in config.uses if use.is_fitted(use.own(claims))]
+    files = {use.file: dict(use.arrays(exported.fitter)) for use in kept if use.file}
+    if config.architecture.is_users_code:  # its output on made-up examples, to know it by
+        probe = probe_input(weights, data.dataset.example_shape)
+        files[Classify.file]["probe"] = Embedder(network)(weights, probe)
+    files["network"] = weights
+    files["split"] = {"roles": data.split.roles(len(data.dataset.train))}
+    for name, arrays in files.items():
+        folder.write_arrays(name, arrays)
+
+    if certificate:
+        if in_sweep or record.sweep_stamp:
+            certificate = replace(certificate, assumptions=(*certificate.assumptions, UNPAID))
+        write_trained(folder, result.trained)
+        folder.write_json("certificate.json", certificate.to_json())
+    if data.coding:
+        folder.write_json(CODING, data.coding.to_json())
+    folder.write_history(result.history)
+    folder.write_json("metrics.json", result.metrics)
+    parts = {"bound split" if certificate else "training": exported}
+    if result.inputs.test:
+        parts["test"] = replace(exported, part=result.inputs.test)
+    folder.write_json("diagnostics.json", diagnostics(result.inputs, parts))
+
+    plan = tuple(map(PlanEntry.of, result.plan.claims))
+    finished = asdict(replace(record, finished=True, plan=plan))
+    write_manifest(folder, finished)
+    folder.write_json("run.json", finished)

@@ -1,0 +1,48 @@
+"""What every kind of prior knows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import ClassVar
+
+from pbcurl.certify.scopes import SCOPES
+from pbcurl.learn.prior import Prior, PriorTask
+from pbcurl.settings import Configurable, DataProfile, PriorConfig, Settings
+
+
+@dataclass(frozen=True)
+class Learner(Configurable, ABC):
+    """It learns the prior's mean network."""
+
+    reads_data: ClassVar[bool] = True  # beyond the preprocessing. If not, it has no forecast
+    label_free: ClassVar[bool] = False  # whether it needs no labels or tuples, and takes extra rows
+    nats_per_draw: ClassVar[float] = 0.0  # how far a posterior is expected to move from it
+
+    settings: PriorConfig = field(default_factory=PriorConfig)
+
+    @abstractmethod
+    def learn(self, task: PriorTask) -> Prior:
+        """The mean network, with its forecast and its history."""
+
+    @property
+    def reads_pairs(self) -> bool:
+        """Whether it is of a kind that learns which examples are alike."""
+        return self.reads_data and not self.label_free
+
+    @property
+    def trains(self) -> bool:
+        return self.reads_data and self.settings.steps != 0
+
+    def reads(self, pairs: str) -> str:
+        """What of the data it reads, in words. `pairs` is what the training loss would read."""
+        return pairs if self.reads_pairs and self.trains else "no label and no pair"
+
+    def defaults(self, settings: Settings, data: DataProfile) -> Settings:
+        return {"prior.share": 0.7} if data.encoded and self.reads_pairs else {}
+
+    def conflicts(self, settings: Settings) -> Iterator[str]:
+        if self.settings.zero_mean and (self.reads_data or self.settings.variance == "calibrated"):
+            yield "prior.zero_mean needs prior=random, and prior.variance=fixed or grid."
+        keeps_bound_split = SCOPES[settings["scope"]].from_settings(settings).keeps_bound_split
+        if self.settings.unlabelled and not (self.label_free and keeps_bound_split):
+            yield "prior.unlabelled needs prior=autoencoder or prior=pretext, and a bound split."

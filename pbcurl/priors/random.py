@@ -1,0 +1,31 @@
+"""The initial weights, as in the paper. All the learning is then the posterior's."""
+
+from pbcurl.architectures import ARCHITECTURES
+from pbcurl.certify.scopes import SCOPES
+from pbcurl.learn.prior import Prior, PriorTask
+from pbcurl.priors.base import Learner
+from pbcurl.settings import DataProfile, Settings
+
+_SHARE = 0.2  # it serves only the preprocessing and the uses
+
+
+class Random(Learner):
+    reads_data = False
+    nats_per_draw = 0.02  # as in the paper's best bounds
+
+    def defaults(self, settings: Settings, data: DataProfile) -> Settings:
+        training = {"posterior.optimizer": "adam", "posterior.lr": 0.03, "posterior.steps": 3000}
+        fixed_trunk = ARCHITECTURES[settings["model.name"]].fixed_trunk
+        if not fixed_trunk or SCOPES[settings["scope"]].measures_list:
+            whole = {"prior.share": _SHARE, "prior.variance": "grid", "posterior.layers": "all"}
+            return training | whole
+        # What tuning saw stays out of the bound split. A validation share needs more room.
+        tuned_on = None if settings["posterior.validation"] else data.tuned_on
+        return training | {
+            "prior.share": min(_SHARE, tuned_on or _SHARE),
+            "prior.variance": "fixed",
+            "prior.zero_mean": True,
+        }
+
+    def learn(self, task: PriorTask) -> Prior:
+        return Prior(task.network.initial)

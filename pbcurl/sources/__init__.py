@@ -1,0 +1,19 @@
+"""Where the data comes from: one file for each value of `data=`."""
+
+from collections.abc import Callable
+
+from pbcurl.data.dataset import Dataset
+from pbcurl.monitor import Monitor
+from pbcurl.settings import KindFiles, Settings
+from pbcurl.sources.base import Source
+
+SOURCES = KindFiles[Source](
+    "data", __name__, ["digits", "auslan", "cifar100", "arrays", "table", "images", "python"]
+)
+
+Reader = Callable[[Settings, Monitor], Dataset]
+
+
+def read_source(settings: Settings, monitor: Monitor) -> Dataset:
+    """Read the data that the settings name."""
+    return SOURCES[settings["data.name"]].from_settings(settings).read(monitor)

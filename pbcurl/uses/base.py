@@ -1,0 +1,135 @@
+"""What every use of an encoder knows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pbcurl.certify.certificate import Certificate, Claim
+from pbcurl.certify.embedded import EmbeddedPart, UseFitter
+from pbcurl.certify.plan import Plan
+from pbcurl.certify.risk import Figures, Risk, Statement
+from pbcurl.certify.sample import Sample
+from pbcurl.data.units import Units
+from pbcurl.notes import Note
+from pbcurl.settings import Configurable, borrowed
+from pbcurl.settings.values import Name
+
+if TYPE_CHECKING:  # slow to import
+    from matplotlib.axes import Axes
+
+Fitted = TypeVar("Fitted")
+Arrays = Mapping[str, np.ndarray]
+Points = list[tuple[float, float]]
+
+
+class Chart(NamedTuple):
+    """A use's section of the report."""
+
+    key: str  # of its curves in diagnostics.json
+    title: str
+    caption: str
+
+
+class Mismatch(NamedTuple):
+    """How something that is stored differs from a new fit."""
+
+    text: str
+    library: str | None = None  # whose version could explain that
+
+
+@dataclass(frozen=True)
+class Use(Configurable, ABC, Generic[Fitted]):
+    """It says which risks it claims, and fits, stores, checks and draws what they are about.
+
+    `Fitted` is that thing, such as a classifier. It is also what applies the use to new data.
+    """
+
+    name: ClassVar[str]
+    statements: ClassVar[tuple[type[Statement], ...]]  # its kinds of risk
+    file: ClassVar[str | None] = None  # the name of its safetensors file, if it has one
+    chart: ClassVar[Chart | None] = None
+    defined_by: ClassVar[tuple[str, ...]] = ()  # settings that runs must share, to compete on it
+
+    claims: tuple[Name, ...] = borrowed((), "claims")
+
+    @classmethod
+    def has_risk(cls, name: str) -> bool:
+        return any(statement.label_of(name) for statement in cls.statements)
+
+    @classmethod
+    def own(cls, claims: Sequence[Claim]) -> list[Claim]:
+        """Those of the claims that are on its risks."""
+        return [claim for claim in claims if cls.has_risk(claim.risk)]
+
+    @property
+    def named(self) -> list[str]:
+        """Its risks among those that the user asked for."""
+        return [name for name in self.claims if self.has_risk(name)]
+
+    @property
+    def is_usual(self) -> bool:
+        """Whether the cheap risks of early stopping, with the mean classifier, forecast it."""
+        return not self.named
+
+    @abstractmethod
+    def risks(self, sample: Sample) -> list[Risk]:
+        """Its risks that make sense for a run, whether they can be claimed or not."""
+
+    def remarks(self, sample: Sample) -> list[Note]:
+        """Why some that were asked for do not make sense."""
+        return []
+
+    def covers_new_classes(self, sample: Sample) -> bool:
+        """Whether its risks can be measured on classes that the prior split lacks."""
+        return True
+
+    def check_held_out(self, held_out: Units | None) -> None:
+        """Refuse before training, if it needs units that the prior does not train on."""
+
+    def fit(self, fitter: UseFitter) -> Fitted:
+        """Fit it to one network's embeddings of the prior split."""
+        raise NotImplementedError(f"the use {self.name} fits nothing")
+
+    def is_fitted(self, claims: Sequence[Claim]) -> bool:
+        """Whether a run that makes these claims on its risks keeps what it fits."""
+        return False
+
+    def arrays(self, fitter: UseFitter) -> Arrays:
+        """What its `file` holds."""
+        return {}
+
+    def restore(self, arrays: Arrays, claims: Sequence[Claim]) -> Fitted:
+        """What a stored run fitted, from its `file` and its claims on this use's risks."""
+        raise NotImplementedError(f"the use {self.name} fits nothing")
+
+    def stored_faults(self, stored: Fitted, certificate: Certificate) -> Iterator[str]:
+        """Each way in which the claims are not about what is stored. This needs no data."""
+        yield from ()
+
+    def mismatches(
+        self, stored: Fitted, arrays: Arrays, bound: EmbeddedPart, plan: Plan
+    ) -> Iterator[Mismatch]:
+        """Each way in which what is stored differs from a new fit to the prior split."""
+        yield from ()
+
+    def comparisons(self, embedded: EmbeddedPart, rng: np.random.Generator) -> Figures:
+        """More test figures, to set beside those of its risks."""
+        return {}
+
+    def curve(self, embedded: EmbeddedPart) -> Points:
+        """Uncertified estimates for its `chart`."""
+        return []
+
+    def mark(self, axes: "Axes", claims: Sequence[Claim]) -> None:
+        """Draw what its claims certify over those curves, and label the axes."""
+
+
+def is_close(stored: ArrayLike, found: ArrayLike, scale: float | None = None) -> bool:
+    """Whether they agree up to rounding. `scale` is the size of such numbers, if `found` is not."""
+    scale = scale or 3 * np.abs(np.nan_to_num(found, posinf=0, neginf=0)).max()
+    same_shape = np.shape(stored) == np.shape(found)
+    return same_shape and np.allclose(stored, found, 1e-3, 1e-4 * scale, equal_nan=True)
