@@ -27,7 +27,7 @@ test-oldest: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)/oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[test]'
 	$(VENV)/oldest/bin/pytest -n 2 --dist loadfile $(ARGS) \
-		$(patsubst %,tests/test_%.py,api betting cli readers report tables verification)
+		$(addprefix tests/,api bounds cli data/readers report store)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

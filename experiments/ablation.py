@@ -10,12 +10,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from experiments.common import claim_figures, run, save
+from experiments.common import claim_figures, read, run, save
 from pbcurl.bounds import best_catoni_lambda, catoni_bound
 from pbcurl.certify.ledger import WHOLE
-from pbcurl.config import build_config
-from pbcurl.config.tuned import TUNED_ON
-from pbcurl.data.readers import read_dataset
+from pbcurl.sources import SOURCES
 
 # Each step undoes some settings of the paper's recipe, which leaves their defaults.
 STEPS = {
@@ -71,7 +69,7 @@ CIFAR_ROWS = {
 def rows_for(name):
     if name == "cifar100":
         return CIFAR_ROWS
-    settings = {"prior.share": TUNED_ON[name]}
+    settings = {"prior.share": SOURCES[name].tuned_on}
     for undone in STEPS.values():
         settings |= undone
     rows = {"the paper's recipe": settings}
@@ -90,7 +88,9 @@ def recomputed(result):
     )
     even = result.certificate.delta * (WHOLE // len(ledger)) / WHOLE
 
-    def bound(risk, m=claim.m, delta=claim.theorem_delta, lam=claim.lam, offset=claim.offset):
+    def bound(
+        risk, m=claim.m, delta=claim.theorem_delta, lam=claim.parameters["lam"], offset=claim.offset
+    ):
         return offset + catoni_bound(risk, claim.divergence, m, delta, lam)
 
     lam = best_catoni_lambda(claim.empirical, 1, claim.m, claim.theorem_delta)
@@ -104,7 +104,7 @@ def recomputed(result):
 def main(root: str, *names: str) -> None:
     for name in names or ("digits", "auslan", "cifar100"):
         common = {"data.name": name, "data.root": root, "seed": 1}
-        dataset = replace(read_dataset(build_config(common).data), test=None)
+        dataset = replace(read(common), test=None)
         table = {}
         for label, settings in rows_for(name).items():
             result = run(common | settings, dataset)

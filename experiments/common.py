@@ -21,13 +21,17 @@ from omegaconf import OmegaConf
 from pbcurl.certify.certificate import Certificate, Claim
 from pbcurl.cli.process import tune_process
 from pbcurl.cli.sweep import settings_of
-from pbcurl.cli.train import CONF, register_settings
-from pbcurl.config import flatten
+from pbcurl.cli.train import register_settings
+from pbcurl.config.resolve import Resolved, before_reading
+from pbcurl.config.schema import given_settings
 from pbcurl.data.dataset import Dataset
+from pbcurl.files import CONF
 from pbcurl.learn.loop import train
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline.setup import network_for, settle
-from pbcurl.pipeline.stages import Result, run_stages
+from pbcurl.pipeline.stages import Result, network_for, run_stages
+from pbcurl.pipeline.train import prepare, resolve_for
+from pbcurl.settings import flatten
+from pbcurl.sources import read_source
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -44,12 +48,22 @@ def preset(experiment: str, *overrides: str) -> dict[str, Any]:
         return settings_of(compose("config", [f"experiment={experiment}", *overrides]))
 
 
+def read(settings: Mapping[str, Any]) -> Dataset:
+    """The data that these settings name."""
+    return read_source(before_reading(given_settings(settings)), Monitor())
+
+
+def resolved(settings: Mapping[str, Any], dataset: Dataset) -> Resolved:
+    return resolve_for(given_settings(settings), dataset)
+
+
 def run(settings: Mapping[str, Any], dataset: Dataset, monitor: Monitor | None = None) -> Result:
     """In memory, and otherwise as the command line would."""
     tune_process()
-    monitor, (config, division) = monitor or Monitor(), settle(settings, dataset)
+    monitor = monitor or Monitor()
+    config, data = prepare(resolved(settings, dataset), dataset)
     trainer = partial(train, checkpoints=None, monitor=monitor)
-    return run_stages(config, division, network_for(config, division), trainer, monitor)
+    return run_stages(config, data, network_for(config, data), trainer, monitor)
 
 
 def machine() -> str:

@@ -7,9 +7,7 @@ python -m experiments.headline DATA_ROOT seeds
 import sys
 from dataclasses import replace
 
-from experiments.common import claim_figures, command, machine, run, save
-from pbcurl.config import build_config
-from pbcurl.data.readers import read_dataset
+from experiments.common import claim_figures, command, machine, read, run, save
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.ownership import fresh_path
 
@@ -29,7 +27,7 @@ def seeds(root: str) -> None:
     """Each bound and its empirical risk, for several seeds."""
     for name in "digits", "auslan":
         settings = {"data.name": name, "data.root": root}
-        dataset = replace(read_dataset(build_config(settings).data), test=None)
+        dataset = replace(read(settings), test=None)
         runs = {seed: run(settings | {"seed": seed}, dataset) for seed in range(5)}
         save("seeds", {name: {seed: claim_figures(r.certificate) for seed, r in runs.items()}})
 

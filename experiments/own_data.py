@@ -26,8 +26,7 @@ from sklearn.preprocessing import StandardScaler, normalize
 
 import pbcurl
 from experiments import resnet
-from experiments.common import claim_figures, command, machine, save
-from pbcurl.sources.cifar100 import read_cifar100
+from experiments.common import claim_figures, command, machine, read, save
 from pbcurl.store.ownership import fresh_path
 
 
@@ -53,7 +52,7 @@ def _new_classes(z: np.ndarray, y: np.ndarray) -> dict:
 
 
 def embeddings(root: str, weights: str) -> None:
-    cifar, parts = read_cifar100(root), []
+    cifar, parts = read({"data.name": "cifar100", "data.root": root}), []
     new = (cifar.test.y >= 10) & (cifar.test.y < 20)
     x_new, y_new = resnet.features(weights, cifar.test.x[new]), cifar.test.y[new]
     record: dict = {"new classes": _new_classes(x_new, y_new)}
@@ -93,7 +92,7 @@ def identities(path: str) -> None:
 
 
 def unlabelled(root: str) -> None:
-    folder, cifar = fresh_path("unlabelled"), read_cifar100(root)
+    folder, cifar = fresh_path("unlabelled"), read({"data.name": "cifar100", "data.root": root})
     record = _figures(folder, "data=cifar100", "tuples=augmentation", f"data.root={root}")
     run, parts = pbcurl.load(folder), (cifar.train, cifar.test)
     embedded = [array for part in parts for array in (run.embed(part.x), part.y)]

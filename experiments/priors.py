@@ -13,9 +13,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import RESULTS, run, save
+from experiments.common import RESULTS, read, run, save
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.sources.digits import read_digits
 
 PRIORS = {"random": "random", "autoencoder": "autoencoder", "pretext": "pretext"}
 PRIORS |= {"contrastive": "learned"}
@@ -24,6 +23,8 @@ COMMON |= {
     "model.name": "mlp",
     "model.hidden": [128],
     "model.dim": 32,
+    "prior.steps": 1000,
+    "prior.lr": 0.003,
     "posterior.steps": 500,
     "posterior.batch": 192,
 }
@@ -31,7 +32,7 @@ COMMON |= {"monte_carlo.draws": 1000, "monte_carlo.tuples": 100_000, "monte_carl
 
 
 def main() -> None:
-    digits, rows = read_digits(), []
+    digits, rows = read({"data.name": "digits"}), []
     train, test = digits.train, digits.test
     with tempfile.TemporaryDirectory() as folder:
         np.save(extra := Path(folder, "all.npy"), train.x)

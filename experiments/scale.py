@@ -15,8 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
-from experiments.common import claim_figures, command, machine, peak_gb, preset, run, save
-from pbcurl.sources.cifar100 import read_cifar100
+from experiments.common import claim_figures, command, machine, peak_gb, preset, read, run, save
 from pbcurl.data.units import Units
 from pbcurl.monitor import Monitor
 from pbcurl.uses.classifier import Classifier
@@ -73,7 +72,10 @@ class Stopwatch(Monitor):
 def paper_cnn(root, scratch):
     """One epoch of the paper's CIFAR-100 preset and its certificate, without the test set."""
     settings = preset("paper_cifar100_long", "posterior.epochs=1") | {"data.root": root}
-    dataset, stopwatch = replace(read_cifar100(root), test=None), Stopwatch()
+    dataset, stopwatch = (
+        replace(read({"data.name": "cifar100", "data.root": root}), test=None),
+        Stopwatch(),
+    )
     certificate = run(settings, dataset, stopwatch).certificate
     claim = certificate.claim("contrastive", "posterior")
     return {

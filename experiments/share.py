@@ -13,10 +13,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from experiments.common import run, save
+from experiments.common import read, run, save
 from experiments.tune import visible_part
-from pbcurl.config import build_config
-from pbcurl.data.readers import read_dataset
 from pbcurl.report.anatomy import with_more_data
 
 SHARES = (0.42, 0.5, 0.58, 0.67, 0.75)
@@ -42,7 +40,7 @@ def learning_curve(settings: dict, dataset, sizes: np.ndarray) -> pd.DataFrame:
 def main(root: str, *names: str) -> None:
     for name in names or ("digits", "auslan"):
         settings = {"data.name": name, "data.root": root}
-        whole = read_dataset(build_config(settings).data)
+        whole = read(settings)
         visible, each = visible_part(whole), whole.train.units.counts.mean()
         largest = visible.train.units.counts.min() * (FOLDS - 1) // FOLDS - 1
         curve = learning_curve(settings, visible, np.array([2, 3, 4]) * largest // 4)

@@ -12,10 +12,7 @@ from functools import partial
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import RESULTS, claim_figures, run, save
-from pbcurl.config import build_config
-from pbcurl.data.readers import read_dataset
-from pbcurl.pipeline.split_data import profile
+from experiments.common import RESULTS, claim_figures, read, resolved, run, save
 
 LAMBDAS = (1e2, 3e2, 1e3, 3e3, 1e4, 1e5, 1e6)
 # The default head has 48×8 weights. The wide one has 256×32, and more to spend nats on.
@@ -28,7 +25,7 @@ _BELOW = {"ha": "center", "va": "top"}
 
 def _read(name: str, root: str):
     common = {"data.name": name, "data.root": root, "seed": 1}
-    return common, read_dataset(build_config(common).data)
+    return common, read(common)
 
 
 def along_lambda(head: str, root: str) -> None:
@@ -69,10 +66,9 @@ def untrained(root: str) -> None:
     """The hold-out bounds of the features that `prior=random` starts from, with no head."""
     for name in "digits", "auslan", "cifar100":
         common, dataset = _read(name, root)
-        default = build_config(common | {"prior.name": "random"}, profile(dataset))
-        model = default.model
-        common |= {"model.name": "features", "model.hidden": model.hidden}
-        common |= {"model.dim": model.hidden[-1], "prior.share": default.prior.share}
+        default = resolved(common | {"prior.name": "random"}, dataset).settings
+        kept = "model.name", "model.hidden", "model.standardise", "prior.share"
+        common |= {key: default[key] for key in kept} | {"model.dim": default["model.hidden"][-1]}
         result = run(common | {"method": "holdout", "prior.steps": 0}, dataset)
         save("trade_off", {f"untrained {name}": claim_figures(result.certificate)})
 

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from experiments.common import RESULTS, run, save
+from experiments.common import RESULTS, read, run, save
 from pbcurl import bounds
-from pbcurl.sources.digits import read_digits
 
 CLASSES, NORM = 10, 1.0
 SETTINGS = {"transfer": True, "rho": "uniform", "method": "holdout", "b": 1, "seed": 1}
 SETTINGS |= {"temperature": 1.0, "prior.steps": 400, "prior.validation": 0}
+SETTINGS |= {"model.hidden": [256, 256], "prior.lr": 0.003}
 SETTINGS |= {"model.norm_bound": NORM, "monte_carlo.tuples": 400_000}
 
 
@@ -37,7 +37,7 @@ def intraclass_deviation(z: np.ndarray, y: np.ndarray) -> float:
 
 
 def measured(k: int) -> dict:
-    result = run(SETTINGS | {"k": k}, digits := read_digits())
+    result = run(SETTINGS | {"k": k}, digits := read({"data.name": "digits"}))
     upper, lower = (result.certificate.claim("infonce_loss", side=s) for s in ("upper", "lower"))
     z = result.inputs.embed(result.trained.network, result.inputs.test.examples.x)
     return {

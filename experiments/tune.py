@@ -17,27 +17,25 @@ from dataclasses import replace
 
 import numpy as np
 
-from experiments.common import parse_settings, run
-from pbcurl.config import build_config
-from pbcurl.config.tuned import FEATURES_TUNED_ON, TUNED_ON
+from experiments.common import parse_settings, read, resolved, run
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.readers import read_dataset
 from pbcurl.data.split import Shares, deal
 from pbcurl.data.units import ranks_within
+from pbcurl.sources import SOURCES
 
 
 def visible_part(whole: Dataset) -> Dataset:
     """What tuning may see: the head of each class, and no test set."""
-    visible = deal(whole, Shares(TUNED_ON[whole.name])).prior
+    visible = deal(whole, Shares(SOURCES[whole.name].tuned_on)).prior
     return replace(whole, train=whole.train.take(visible).loaded(), test=None)
 
 
-def repeated_part(whole: Dataset) -> Dataset:
+def repeated_part(whole: Dataset, share: float) -> Dataset:
     """Likewise for `model=features`, repeated until each class has its true number of units.
 
     A fifth of it is kept back as a test set, since the repeats flatter every bound.
     """
-    visible, units = deal(whole, Shares(FEATURES_TUNED_ON[whole.name])).prior, whole.train.units
+    visible, units = deal(whole, Shares(share)).prior, whole.train.units
     test, visible = visible.cut(visible.counts // 5)
     place = np.remainder(ranks_within(units.counts), visible.counts[units.labels])
     repeated = visible.select(visible.first_unit[units.labels] + place)
@@ -47,9 +45,12 @@ def repeated_part(whole: Dataset) -> Dataset:
 
 def main(common: str, *variants: str) -> None:
     settings = parse_settings(common.split())
-    config = build_config(settings)
-    part = repeated_part if config.model.name == "features" else visible_part
-    dataset = part(read_dataset(config.data))
+    whole = read(settings)
+    found = resolved(settings, whole)
+    if found.settings["model.name"] == "features":
+        dataset = repeated_part(whole, found.tuned_on)
+    else:
+        dataset = visible_part(whole)
     for variant in variants or ("",):
         began = time.monotonic()
         result = run(settings | parse_settings(variant.split()), dataset)

@@ -47,12 +47,12 @@ class Reference:
         self.precision = torch.autocast(device, torch.bfloat16, enabled=halved)
         self.prior_mean = {name: to_torch(w).to(device) for name, w in prior_mean.items()}
         self.mean = {name: w.clone().requires_grad_() for name, w in self.prior_mean.items()}
-        start = config.prior.log_std
+        start = config.prior.settings.log_std
         self.log_std = {n: torch.full_like(w, start).requires_grad_() for n, w in self.mean.items()}
         self.prior_log_std = torch.tensor(start, device=device, requires_grad=True)
         self.count = sum(w.numel() for w in self.mean.values())
         parameters = [*self.mean.values(), *self.log_std.values(), self.prior_log_std]
-        self.optimizer = torch.optim.Adam(parameters, config.posterior.lr, fused=True)
+        self.optimizer = torch.optim.Adam(parameters, config.method.posterior.lr, fused=True)
 
     def objective(self, rows, noise=None):
         """`rows` is a step's, as pbcurl lays it out."""
@@ -66,13 +66,13 @@ class Reference:
         kl = kl + self.count * self.prior_log_std - logs
         index = GRID_DENSITY * (math.log(GRID_TOP) - 2 * self.prior_log_std)
 
-        in_batch = self.config.posterior.batches == "in_batch"
+        in_batch = self.config.method.posterior.batches == "in_batch"
         rows = rows if in_batch else rows.T  # the members come first
         with self.precision:
             z = self.forward(weights, self.x[rows.ravel()]).float().reshape(*rows.shape, -1)
         scores = self._in_batch_scores(z) if in_batch else self._fixed_scores(z)
         loss = (scores.logsumexp(0) - scores[0]).mean() / math.log(2)
-        return loss + (kl + 2 * index.log()) / self.config.posterior.lambda_m
+        return loss + (kl + 2 * index.log()) / self.config.method.posterior.lambda_m
 
     def step(self, rows):
         self.optimizer.zero_grad()
@@ -83,10 +83,10 @@ class Reference:
 
     def _fixed_scores(self, z):
         """From (members, tuples, dim): each anchor's products with its blocks, positive first."""
-        return (z[0] * z[1:].reshape(-1, self.config.b, *z.shape[1:]).mean(1)).sum(-1)
+        return (z[0] * z[1:].reshape(-1, self.config.law.b, *z.shape[1:]).mean(1)).sum(-1)
 
     def _in_batch_scores(self, z):
         """From (members, groups, dim): the same, with the k following groups as the negatives."""
-        blocks = (z.sum(0) - z) / self.config.b
-        following = torch.stack([blocks.roll(-s, 1) for s in range(1 + self.config.k)])
+        blocks = (z.sum(0) - z) / self.config.law.b
+        following = torch.stack([blocks.roll(-s, 1) for s in range(1 + self.config.loss.k)])
         return (z * following).sum(-1)

@@ -2,17 +2,16 @@
 
 import numpy as np
 
-from experiments.common import preset
+from experiments.common import preset, resolved
 from pbcurl import devices
-from pbcurl.certify.plan import make_plan
 from pbcurl.cli.process import tune_process
-from pbcurl.config.assemble import terms_for
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.learn.contrastive import ContrastiveTraining
 from pbcurl.learn.posterior import PosteriorTraining
-from pbcurl.learn.prior import fit_prior
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline.setup import contrast_for, lesson_for, network_for, settle
+from pbcurl.pipeline.certification import plan_claims
+from pbcurl.pipeline.stages import network_for, prior_task
+from pbcurl.pipeline.train import prepare
 from pbcurl.streams import Stream
 
 
@@ -42,15 +41,14 @@ class PaperSteps(Steps):
     """The posterior of one of the paper's experiments."""
 
     def __init__(self, dataset, experiment, *overrides):
-        config, division, network = _settled(preset(experiment, *overrides), dataset)
+        config, data, network = _settled(preset(experiment, *overrides), dataset)
         self.config = config
-        self.prior = prior = fit_prior(
-            lesson_for(config, division, network, None, Monitor()), "all"
-        )
-        claim = make_plan(terms_for(config), division.sample, {}).claims[0]
-        inputs = division.inputs(network, config.augment, prior.weights, config.seed)
+        task = prior_task(config, data, network, None, Monitor())
+        self.prior = prior = config.method.learn_prior(config.prior, task)
+        claim = plan_claims(config, data).claims[0]
+        inputs = data.inputs(config, network, prior.weights, task.seed)
         self.training = PosteriorTraining(
-            config.posterior, contrast_for(config), inputs, prior, claim, config.seed
+            config.method.posterior, task.contrast, inputs, prior, claim, task.seed
         )
         super().__init__(self.training.stage())
 
@@ -59,13 +57,13 @@ class PriorSteps(Steps):
     """A learned prior."""
 
     def __init__(self, dataset, settings):
-        task = lesson_for(*_settled(settings, dataset), None, Monitor())
+        task = prior_task(*_settled(settings, dataset), None, Monitor())
         training = ContrastiveTraining(task)
         super().__init__(training.stage("prior", task.examples.units, Stream.PRIOR))
 
 
 def _settled(settings, dataset):
     tune_process()
-    config, division = settle(settings, dataset)
+    config, data = prepare(resolved(settings, dataset), dataset)
     devices.start(config.compute)
-    return config, division, network_for(config, division)
+    return config, data, network_for(config, data)

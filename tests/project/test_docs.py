@@ -18,7 +18,7 @@ from pbcurl.cli import main
 from pbcurl.data.weights import ClassWeights
 from tests.helpers import blobs
 
-DOCS = Path(__file__).parents[1] / "docs"
+DOCS = Path(__file__).parents[2] / "docs"
 MODULE = "# my_models.py"
 SHORT = {"posterior.steps": 10, "monte_carlo.draws": 20, "monte_carlo.tuples": 1000}
 QUICKER = SHORT | {"prior.steps": 100}

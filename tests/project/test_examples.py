@@ -16,7 +16,7 @@ from tests.helpers import blobs
 from tests.test_docs import SHORT
 from tests.test_pretrained import fetched
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 pytestmark = pytest.mark.slow
 
 
