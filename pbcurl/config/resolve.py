@@ -109,6 +109,7 @@ def _check(settings: Settings, data: DataProfile) -> None:
     chosen = [kinds[settings[key]] for key, kinds in _CHOICES.items()]
     owners = [kind.from_settings(settings) for kind in (*chosen, *USES.values(), *_GROUPS)]
     _refuse(_without_effect("scope", settings))
+    _refuse(_without_effect("model.name", settings))
     _refuse(chain(*(owner.data_conflicts(settings, data) for owner in owners)))
     _refuse(chain(*(owner.conflicts(settings) for owner in owners)))
 
@@ -121,8 +122,8 @@ def _without_effect(choice: str, settings: Settings) -> Iterator[str]:
         readers = [name for name in owned if key in owned[name]]
         if readers and settings[choice] not in readers and settings[key] != default:
             # A user cannot name data=python, which stands for what `fit` is handed.
-            others = " or ".join(f"{group}={name}" for name in readers if name != "python")
-            yield f"{group}={settings[choice]} does not read {key}, which needs {others}."
+            others = " or ".join(name for name in readers if name != "python")
+            yield f"{group}={settings[choice]} does not read {key}, which needs {group}={others}."
 
 
 def _refuse(conflicts: Iterable[str]) -> None:

@@ -131,3 +131,17 @@ def test_a_built_in_run_keeps_what_was_tuned_on_out_of_the_bound_split(name, pri
 def test_the_manual_names_every_recipe():
     page = (Path(__file__).parents[2] / "docs/configuration.md").read_text()
     assert set(RECIPES) <= set(re.findall(r"`(\w+)`", page.partition("\n## Recipes")[2]))
+
+
+@pytest.mark.parametrize(
+    ("settings", "needed"),
+    [
+        ({"model.weights": "w.npz"}, "model=custom"),
+        ({"model.freeze": ["trunk"]}, "model=custom"),
+        ({"pool_size": 10}, "scope=pool"),
+        ({"dependence.T": 3}, "scope=dependent"),
+    ],
+)
+def test_a_setting_that_only_another_kind_reads_is_refused(settings, needed):
+    with pytest.raises(ConfigError, match=f"does not read {next(iter(settings))}, .* {needed}"):
+        resolved("few rows", settings)
