@@ -15,12 +15,11 @@ from pbcurl.errors import ConfigError, RunError
 from pbcurl.monitor import Monitor
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import write_manifest
-from tests.test_pretrained import FRAME
+from tests.data.helpers import WISHES
 
 st = pytest.importorskip("sentence_transformers")
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.slow
-
 TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
 AS_IS = {"method": "holdout", "model": "identity", "monte_carlo.tuples": 1000, "verbose": False}
 
@@ -30,7 +29,7 @@ def original(tmp_path_factory):
     """A tiny BERT, with pooling and a dense layer."""
     path = tmp_path_factory.mktemp("encoder")
     words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the"]
-    words += sorted(set(" ".join(FRAME.wish).lower().split()) - {"the"})
+    words += sorted(set(" ".join(WISHES.wish).lower().split()) - {"the"})
     transformers.BertTokenizer(vocab={w: i for i, w in enumerate(words)}).save_pretrained(path)
     transformers.set_seed(0)
     config = transformers.BertConfig(vocab_size=len(words), **TINY)
@@ -90,7 +89,7 @@ def test_embeddings_that_were_cached_unchecked_are_not_used(encoder):
 def test_a_run_refuses_an_encoder_that_has_drifted(encoder, tmp_path, monkeypatch):
     def fit():
         settings = {"data.text": "wish", "data.encoder": encoder, "out": tmp_path / "run"}
-        return pbcurl.fit(FRAME, "kind", **settings, **AS_IS)
+        return pbcurl.fit(WISHES, "kind", **settings, **AS_IS)
 
     def drift(by):
         monkeypatch.setattr(st.SentenceTransformer, "encode", lambda *a, **k: encode(*a, **k) * by)
@@ -100,15 +99,15 @@ def test_a_run_refuses_an_encoder_that_has_drifted(encoder, tmp_path, monkeypatc
     record = folder.read_json("run.json")
     assert np.shape(record["encoder"]["probe"]) == (3, 8)
     drift(1.0001)
-    assert pbcurl.load(run.path).predict(FRAME).shape == (len(FRAME),)
-    assert run.verify(FRAME)
+    assert pbcurl.load(run.path).predict(WISHES).shape == (len(WISHES),)
+    assert run.verify(WISHES)
     drift(-1)
     with pytest.raises(RunError, match="no longer gives"):
-        pbcurl.load(run.path).predict(FRAME)  # all of which is in the cache
+        pbcurl.load(run.path).predict(WISHES)  # all of which is in the cache
     with pytest.raises(ConfigError, match="Delete"):
         embed(encoder)
     monkeypatch.setenv("PBCURL_CACHE", str(tmp_path / "another cache"))
-    assert "no longer gives" in run.verify(FRAME).failures[0]
+    assert "no longer gives" in run.verify(WISHES).failures[0]
     folder.write_json("run.json", record | {"finished": False})
     with pytest.raises(RunError, match="no longer gives"):
         fit()
@@ -116,7 +115,7 @@ def test_a_run_refuses_an_encoder_that_has_drifted(encoder, tmp_path, monkeypatc
     del record["encoder"]["probe"]
     write_manifest(folder, record)
     folder.write_json("run.json", record)
-    assert pbcurl.load(run.path).embed(FRAME).shape == (len(FRAME), 8)
+    assert pbcurl.load(run.path).embed(WISHES).shape == (len(WISHES), 8)
 
 
 def test_an_image_encoder_is_probed_too(tmp_path):

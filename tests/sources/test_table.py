@@ -3,15 +3,13 @@
 import gzip
 import tracemalloc
 import unicodedata
-import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from pbcurl.data.readers import read_dataset
 from pbcurl.errors import DataError
-from pbcurl.settings import DataConfig
+from tests.data.helpers import read
 
 FRAME = pd.DataFrame(
     {
@@ -27,7 +25,7 @@ SEMICOLONS = FRAME.to_csv(index=False, sep=";", decimal=",")
 
 def table(path, **settings):
     settings = {"label": "kind", "group": "patient"} | settings
-    return read_dataset(DataConfig("table", path=str(path), **settings))
+    return read("table", path=str(path), **settings)
 
 
 def assert_is_the_frame(dataset):
@@ -110,14 +108,6 @@ def test_a_bad_table_is_refused_with_its_row_and_column(tmp_path, content, messa
     (tmp_path / "t.csv").write_text(content, "utf-8")
     with pytest.raises(DataError, match=rf"t\.csv.*{message}"):
         table(tmp_path / "t.csv")
-
-
-def test_an_archive_past_the_limit_is_refused_before_it_is_read(tmp_path):
-    with zipfile.ZipFile(tmp_path / "huge.npz", "w") as archive, archive.open("x.npy", "w") as file:
-        header = {"descr": "<f4", "fortran_order": False, "shape": (10**9, 10**4)}
-        np.lib.format.write_array_header_1_0(file, header)
-    with pytest.raises(DataError, match=r"40,000\.0 GB .* folder of \.npy"):
-        read_dataset(DataConfig("arrays", path=str(tmp_path / "huge.npz")))
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,11 @@
-"""Folders and arrays of images, as people save them."""
+"""Folders of images, as people save them."""
 
 import numpy as np
 import pytest
 from PIL import Image
 
-from pbcurl.data.readers import read_dataset
-from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.errors import DataError
-from pbcurl.pipeline.outline import outline
-from pbcurl.pipeline.setup import settle
-from pbcurl.settings import DataConfig
+from tests.data.helpers import read
 from tests.helpers import Listener
 
 PIXELS = np.random.default_rng(0).integers(256, size=(48, 16, 16, 3), dtype=np.uint8)
@@ -34,7 +30,7 @@ def pictures(tmp_path):
 
 
 def images(path, monitor=None, **settings):
-    return read_dataset(DataConfig("images", path=str(path), **settings), monitor)
+    return read("images", monitor, path=str(path), **settings)
 
 
 def saved(root, path_of, picture=PIXELS.__getitem__, **options):
@@ -115,14 +111,3 @@ def test_deep_images_keep_their_contrast(tmp_path):
 
     x = images(saved(tmp_path, lambda i: f"{i:02}.tif", faint), size=16).train.x
     np.testing.assert_allclose(x[7, ..., 1] * 257, faint(7), 1e-6)
-
-
-def test_arrays_in_other_layouts_are_images_unless_the_model_expects_them():
-    last = settle({}, from_arrays(PIXELS, KINDS))[1]
-    config, first = settle({}, from_arrays(PIXELS.transpose(0, 3, 1, 2), KINDS))
-    assert first.population == last.population and config.model.name == "cnn"
-    assert "channels × height × width" in outline(config, first)
-    grey = from_arrays(PIXELS[..., 0], KINDS)
-    assert settle({}, grey)[1].dataset.example_shape == (16, 16, 1)
-    for settings in {"data.axes": "keep"}, {"model.name": "custom"}, {"model.hidden": [8]}:
-        assert settle(settings, grey)[1].dataset.example_shape == (16, 16)

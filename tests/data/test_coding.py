@@ -9,12 +9,12 @@ import pytest
 
 import pbcurl
 from pbcurl.cli import main
-from pbcurl.data.readers.python import from_python
 from pbcurl.errors import DataError, RunError
-from pbcurl.monitor import Monitor
-from pbcurl.pipeline.outline import announce, outline
-from pbcurl.settings import DataConfig
-from tests.helpers import QUICK, Listener, divided, refusal, settled
+from pbcurl.pipeline.certification import check_data
+from pbcurl.pipeline.outline import outline
+from pbcurl.pipeline.train import prepare
+from tests.data.helpers import read_python
+from tests.helpers import QUICK, Listener, divided, refusal, resolved, settled
 
 RNG = np.random.default_rng(0)
 Y = np.arange(240) % 2
@@ -31,8 +31,7 @@ HOLD_OUT = QUICK | {"method": "holdout"}
 
 
 def read(frame, **settings):
-    config = DataConfig("python", label="kind", **settings)
-    return from_python(config, Monitor(), (frame, None, None), (None,) * 3)
+    return read_python(frame, label="kind", **settings)
 
 
 def train(path, out, *words):
@@ -49,8 +48,9 @@ def run(tmp_path_factory):
 
 
 def test_the_features_are_what_the_manual_says():
-    config, division = settled(read(FRAME))
-    x, prior = division.dataset.train.x, FRAME.iloc[division.split.prior.rows]
+    found = resolved(dataset := read(FRAME))
+    config, data = prepare(found, dataset)
+    x, prior = data.dataset.train.x, FRAME.iloc[data.split.prior.rows]
     mass, days = FRAME["Maß (g)"], (FRAME.seen - pd.Timestamp(0)).dt.days
     levels = prior.colour.fillna("").value_counts().index
     expected = [mass.fillna(prior["Maß (g)"].mean()), FRAME.wet, days * 86_400, mass.isna()]
@@ -58,7 +58,8 @@ def test_the_features_are_what_the_manual_says():
         expected += [wave(2 * np.pi * days / cycle) for wave in (np.sin, np.cos)]
     expected += [FRAME.colour.fillna("") == level for level in levels]
     np.testing.assert_allclose(x, np.array(expected, float).T, 1e-6, 1e-6)
-    assert "colour (3)" in outline(config, division) and "Dates: seen" in outline(config, division)
+    said = outline(config, data, found.settings, found.recipe)
+    assert "colour (3)" in said and "Dates: seen" in said
 
 
 def test_nothing_is_learned_from_the_bound_split():
@@ -119,6 +120,7 @@ def test_each_label_carries_its_row_if_one_is_blank(run, tmp_path, capsys):
     main(["predict", *words])
     assert pd.read_csv(tmp_path / "out.csv").row.tolist() == [2, 3, 5, 6]
     assert "has been replaced" in capsys.readouterr().out
+    (tmp_path / "out.csv").unlink()  # embed may not replace what predict wrote
     main(["embed", *words])
     assert pd.read_csv(tmp_path / "out.rows.csv").row.tolist() == [2, 3, 5, 6]
     assert "overwrite input" in refusal(["predict", *words, f"output={tmp_path}/new.csv"])
@@ -169,8 +171,8 @@ def test_a_category_that_may_be_patients_is_not_passed_in_silence():
 @pytest.mark.parametrize("codes", [["1.1", "1.10", "007", "7"], ["[]", "01", "x", "y"]])
 def test_codes_stay_apart(codes):
     forced = ("c",) if "7" in codes else ()
-    division = divided(read(FRAME.assign(c=codes * 60), categories=forced))
-    assert sorted(division.coding.levels[-1][1]) == sorted(codes)
+    data = divided(read(FRAME.assign(c=codes * 60), categories=forced))
+    assert sorted(data.coding.levels[-1][1]) == sorted(codes)
 
 
 def test_a_run_reads_its_own_file_and_any_array(tmp_path):
@@ -214,7 +216,7 @@ def test_features_far_from_the_origin_are_explained():
     for standardise in False, True:
         settings = {"model.name": "identity", "method": "holdout", "prior.steps": 0}
         dataset = read(x.assign(kind=Y))
-        announce(
+        check_data(
             *settled(dataset, settings | {"model.standardise": standardise}), heard := Listener()
         )
         assert ("model.standardise=true" in heard.text) != standardise

@@ -8,9 +8,8 @@ import pytest
 
 from pbcurl import devices
 from pbcurl.data import rows
-from pbcurl.data.readers import read_dataset
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.settings import DataConfig
+from tests.data.helpers import read
 from tests.helpers import blobs, run
 
 X, Y = blobs(classes=3, each=4000)
@@ -49,7 +48,7 @@ def test_mapped_data_gives_the_same_run_and_is_never_held_whole(
         return put(tree)
 
     monkeypatch.setattr(devices, "put", watched)
-    dataset = read_dataset(DataConfig("arrays", path=str(tmp_path)))
+    dataset = read("arrays", path=str(tmp_path))
     result = run(dataset, settings)
     assert is_mapped(dataset.train.x) and is_mapped(result.exported.z) and max(sent) < 500
     assert result.certificate.data.fingerprint == expected.certificate.data.fingerprint
@@ -60,10 +59,10 @@ def test_mapped_data_gives_the_same_run_and_is_never_held_whole(
 def test_a_large_table_goes_through_a_mapped_file(tmp_path, monkeypatch, shrink):
     late = np.where(np.arange(len(Y)) < 3000, None, np.array(["a", "b", "007"])[Y])
     pd.DataFrame(X).assign(late=late, kind=Y).to_csv(tmp_path / "t.csv", index=False)
-    config = DataConfig("table", path=str(tmp_path / "t.csv"), label="kind")
-    whole = read_dataset(config)
+    settings = {"path": str(tmp_path / "t.csv"), "label": "kind"}
+    whole = read("table", **settings)
     shrink()
     monkeypatch.setattr("pbcurl.data.readers.delimited.VALUES_AT_ONCE", 16_000)
-    pieces = read_dataset(config)
+    pieces = read("table", **settings)
     assert is_mapped(pieces.train.x) and not is_mapped(whole.train.x)
     assert pieces.fingerprint == whole.fingerprint and pieces.schema.columns == whole.schema.columns

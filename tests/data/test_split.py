@@ -7,11 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pbcurl.data.checks import duplicate_warnings
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.split import Shares, deal, hold_out
 from pbcurl.errors import DataError
-from tests.helpers import blobs, divided
+from tests.helpers import blobs
 
 
 def split_units(dataset, share, seed):
@@ -65,13 +64,3 @@ def test_a_test_share_never_moves_a_row_into_the_bound_split(counts, prior, test
     np.testing.assert_allclose(after.test.counts, np.multiply(counts, test), atol=0.5)
     if prior + test < 0.9:
         np.testing.assert_array_equal(after.prior.rows, before.prior.rows)
-
-
-@pytest.mark.parametrize("rho", ["shares", "uniform"])
-def test_duplicates_weigh_as_a_claim_weighs_them(rng, rho):
-    x, y = rng.normal(size=(8040, 3)), np.repeat([0, 1], [8000, 40])
-    x[8000:] = x[8000]  # half a percent of the rows, and all of the rare class
-    division = divided(dataset := from_arrays(x, y), {"rho": rho})
-    found = duplicate_warnings(dataset, division.split, division.sample.law.classes.rho)
-    expected = "50% of a claim's weight, most of all in class '1'"
-    assert [expected in warning for warning in found] == ([True] if rho == "uniform" else [])

@@ -1,0 +1,73 @@
+"""What the tests of data and of its sources share."""
+
+import io
+import tarfile
+
+import pandas as pd
+import pytest
+
+from pbcurl.config.resolve import before_reading
+from pbcurl.config.schema import given_settings
+from pbcurl.data.checks import column_warnings, duplicate_warnings
+from pbcurl.data.pretrained import Pretrained
+from pbcurl.errors import ConfigError
+from pbcurl.monitor import Monitor
+from pbcurl.sources import read_source
+from pbcurl.sources.python import read_objects
+
+
+def read(name, monitor=None, **settings):
+    """The data set of `data=name`, with these `data.` settings."""
+    return read_source(_data_settings(name, settings), monitor or Monitor())
+
+
+def read_python(x, y=None, **settings):
+    """The data set that `pbcurl.fit` makes of these objects."""
+    return read_objects((x, y, None), (None,) * 3, _data_settings("python", settings), Monitor())
+
+
+def _data_settings(name, settings):
+    given = {f"data.{key}": value for key, value in settings.items()}
+    return before_reading(given_settings(given | {"data.name": name}))
+
+
+def archive(files):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w:gz", compresslevel=1) as tar:
+        for name, content in files.items():
+            member = tarfile.TarInfo(name)
+            member.size = len(content)
+            tar.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def write(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return str(folder)
+
+
+def data_warnings(dataset, split):
+    rho = dataset.train.units.counts / len(dataset.train.units)
+    return duplicate_warnings(dataset, split, rho) + column_warnings(dataset)
+
+
+THINGS = {"fruit": ["apple", "pear", "plum", "peach"], "car": ["Ford", "Fiat", "Volvo", "Audi"]}
+WISHES = pd.DataFrame(
+    [
+        (f"I want {n} of the {thing}", kind)
+        for kind in THINGS
+        for thing in THINGS[kind]
+        for n in range(8)
+    ],
+    columns=["wish", "kind"],
+)
+
+
+def fetched(name):
+    pytest.importorskip("sentence_transformers")
+    try:
+        return Pretrained(name, Monitor())
+    except ConfigError as error:
+        pytest.skip(str(error))
