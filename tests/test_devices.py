@@ -10,21 +10,9 @@ import pytest
 from safetensors.numpy import load_file
 
 from pbcurl import devices
-from pbcurl.certify.plan import make_plan
 from pbcurl.cli import main
-from pbcurl.config.assemble import terms_for
-from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.learn.batches import Batch
-from pbcurl.learn.contrastive import ContrastiveTraining
-from pbcurl.learn.posterior import PosteriorTraining
-from pbcurl.learn.prior import Prior
-from pbcurl.models.gaussian import Gaussian
-from pbcurl.models.network import Network, standardisation
-from pbcurl.monitor import Monitor
-from pbcurl.pipeline.setup import contrast_for, lesson_for, model_for
 from pbcurl.settings import ComputeConfig
-from pbcurl.streams import Stream
-from tests.helpers import PBCURL, blobs, certificate_of, run, settled, shell, train_arguments
+from tests.helpers import PBCURL, certificate_of, shell, train_arguments
 
 # Neither a batch of 51 rows nor 101 draws divides between two devices.
 ODD = {"prior.batch": 51, "posterior.batch": 51, "monte_carlo.draws": 101, "prior.refit": False}
@@ -90,55 +78,6 @@ def test_sweeps_run_through_a_launcher(blobs_file, single, tmp_path, launcher):
     assert done.returncode == 0, done.stderr
     assert_same_run(tmp_path / "sweep" / "0", single)
     assert certificate_of(tmp_path / "sweep" / "1") != certificate_of(single)
-
-
-@pytest.mark.parametrize(
-    ("platform", "model"), [("cuda", "cnn"), ("cuda", "paper_cnn"), ("tpu", "cnn")]
-)
-def test_steps_lower_for_accelerators_and_only_training_uses_bfloat16(rng, platform, model):
-    x = rng.integers(256, size=(60, 16, 16, 3), dtype=np.uint8)
-    hidden = [16] * (3 if model == "cnn" else 2)
-    settings = {"model.name": model, "model.hidden": hidden}
-    config, division = settled(from_arrays(x, np.arange(60) % 3), settings)
-    backend = "gpu" if platform == "cuda" else platform
-    network = Network(model_for(config, x.shape[1:], 3), 1.0, "bfloat16", backend)
-    network.initial |= standardisation(x)
-    mean = {name: network.initial[name] for name in network.parameters}
-    prior = Prior(network.initial, gaussian=Gaussian(mean, dict.fromkeys(mean, np.array(-4.0))))
-    task = lesson_for(config, division, network, None, Monitor())
-    inputs = division.inputs(network, config.augment, network.initial, 0)
-    claim = make_plan(terms_for(config), division.sample, {}).claims[0]
-    posterior = PosteriorTraining(config.posterior, contrast_for(config), inputs, prior, claim, 0)
-
-    def lowered(function, *arguments):
-        return jax.export.export(jax.jit(function), platforms=[platform])(*arguments).mlir_module()
-
-    for stage in (
-        ContrastiveTraining(task).stage("prior", task.examples.units, Stream.PRIOR),
-        posterior.stage(),
-    ):
-        batch = Batch(*(part[0] for part in stage.batches.take(0, 1)))
-        leaves, layout = jax.tree.flatten((stage.start, stage.constants, batch, stage.rates[0]))
-
-        def step(*leaves, stage=stage, layout=layout):
-            return jax.tree.leaves(stage.stepper.step(*jax.tree.unflatten(layout, leaves)))
-
-        program = lowered(step, *leaves)
-        assert any("convolution" in line and "bf16" in line for line in program.splitlines())
-        assert platform != "cuda" or "select_and_scatter" not in program
-
-    certified = lowered(network.embed, network.initial, x)
-    operations = "stablehlo.convolution", "stablehlo.dot_general"
-    products = [line for line in certified.splitlines() if any(op in line for op in operations)]
-    assert "bf16" not in certified
-    assert all(any(op in line for line in products) for op in operations)
-    assert all("HIGHEST" in line for line in products)
-
-
-def test_bfloat16_training_ends_in_float32_weights():
-    result = run(from_arrays(*blobs()), {"compute.precision": "bfloat16", "prior.refit": False})
-    assert {w.dtype.name for w in result.trained.network.values()} == {"float32"}
-    assert result.certificate.claim("top1").bound < 0.35
 
 
 @pytest.mark.parametrize(

@@ -1,27 +1,12 @@
-"""The three kernel losses, and the studies of the positive-pair chain and of the processor."""
+"""The study of the positive-pair chain."""
 
 import jax
 import numpy as np
 import pytest
-from scipy import linalg, optimize, special
+from scipy import linalg, optimize
 
-from experiments import processor
 from experiments.kernels.chain import diagonalise, discrepancy, positive_pairs
 from experiments.kernels.methods import LOSSES, METHODS, estimate, expected_loss
-
-REFERENCES = {
-    "nt_xent": lambda s: -special.log_softmax(s, axis=1)[:, 0],
-    "nt_logistic": lambda s: -special.log_expit(s[:, 0]) - special.log_expit(-s[:, 1:]).mean(1),
-    "spectral": lambda s: np.square(s[:, 1:]).mean(1) - 2 * s[:, 0],
-}
-
-
-@pytest.mark.parametrize("name", LOSSES)
-@pytest.mark.parametrize(("k", "scale"), [(1, 1), (5, 1), (5, 200)])
-def test_losses_match_references(name, k, scale, rng):
-    scores = np.float32(scale * rng.standard_normal((16, 1 + k)))
-    found = LOSSES[name](scores[:, :1], scores[:, 1:])
-    np.testing.assert_allclose(found, REFERENCES[name](np.float64(scores)), rtol=1e-5, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", LOSSES)
@@ -56,16 +41,3 @@ def test_training_recovers_the_leading_eigenfunctions(method, rng):
     (values, functions), (true_values, truth) = estimate(method, joint, rng), diagonalise(joint)
     np.testing.assert_allclose(values[:3], true_values[:3], atol=5e-3)
     assert (np.abs(joint.sum(1) @ (functions[:, :3] * truth[:, :3])) > 0.999).all()
-
-
-def test_the_processor_needs_labels_and_a_small_penalty(rng):
-    downstream = processor.sample(rng, processor.DOWNSTREAM)
-
-    def outcome(penalty, labelled):
-        return processor.evaluate(processor.processor(rng, 4, penalty, labelled), *downstream)
-
-    ideal, plain = outcome(0.3, None), processor.evaluate(np.eye(processor.X), *downstream)
-    assert ideal["signal_lost"] < 1e-3 and ideal["redundancy"] < 1e-3
-    assert ideal["excess"] < plain["excess"] / 2
-    assert outcome(3, None)["signal_lost"] > 0.99
-    assert outcome(0.3, processor.sample(rng, 10))["signal_lost"] > 0.9

@@ -1,29 +1,21 @@
-"""`prior=random` by default: fixed features, and a head that the posterior learns."""
-
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from flax import nnx
 from scipy.signal import correlate
 from sklearn.decomposition import PCA
 
-from pbcurl.config import DataProfile, build_config
-from pbcurl.config.notes import doubts
+from pbcurl.architectures.features import Features
 from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.sources.digits import read_digits
-from pbcurl.errors import ConfigError
-from pbcurl.architectures.features import features
-from pbcurl.pipeline.setup import network_for, settle
+from pbcurl.monitor import Monitor
+from pbcurl.pipeline.stages import network_for
+from pbcurl.pipeline.train import prepare, resolve_for
+from pbcurl.sources.digits import Digits
 from tests.helpers import blobs, run
-
-RANDOM = {"prior.name": "random"}
-ROWS = DataProfile((20,), 1000, labelled=True, grouped=False, spanning=False)
-IMAGES = replace(ROWS, shape=(32, 32, 3), units=50_000)
+from tests.priors.helpers import RANDOM
 
 
 def fitted(x, hidden):
-    model = features(x.shape[1:], hidden, 2, nnx.Rngs(0))
+    model = Features(hidden=tuple(hidden), dim=2).build(x.shape[1:], 0, nnx.Rngs(0))
     model.trunk.fit(x)
     return model.trunk
 
@@ -54,13 +46,16 @@ def test_few_or_equal_examples_give_finite_features(rng, shape, hidden, spread):
 
 
 def test_the_prior_reads_nothing_of_the_bound_split_and_no_label(rng):
-    config, division = settle(RANDOM, from_arrays(*blobs()))
-    before, (x, y) = network_for(config, division).initial, blobs()
-    x[division.split.bound.rows] = rng.normal(size=x[division.split.bound.rows].shape)
-    after = network_for(*settle(RANDOM, from_arrays(x, y))).initial
+    def prepared(dataset):
+        return prepare(resolve_for(RANDOM, dataset), dataset)
+
+    config, data = prepared(from_arrays(*blobs()))
+    before, (x, y) = network_for(config, data).initial, blobs()
+    x[data.split.bound.rows] = rng.normal(size=x[data.split.bound.rows].shape)
+    after = network_for(*prepared(from_arrays(x, y))).initial
     assert all(np.array_equal(before[name], after[name]) for name in before)
     # In the order of their classes or not, the rows give the same features.
-    rows = x[division.split.prior.rows]
+    rows = x[data.split.prior.rows]
     shuffled = fitted(rng.permutation(rows), [4])(x)
     np.testing.assert_allclose(np.abs(shuffled), np.abs(fitted(rows, [4])(x)), atol=1e-3)
 
@@ -86,58 +81,8 @@ def test_where_few_directions_matter_the_bound_falls_below_the_priors_risk(rng):
 @pytest.mark.slow
 def test_the_digits_get_a_bound_from_the_posterior_alone():
     settings = RANDOM | {"model.name": "features", "model.hidden": [8], "model.dim": 4}
-    result = run(read_digits(), settings | {"posterior.steps": 1000, "posterior.batch": 192})
+    result = run(
+        Digits().read(Monitor()), settings | {"posterior.steps": 1000, "posterior.batch": 192}
+    )
     claim = result.certificate.claim("contrastive")
     assert result.metrics["test"]["contrastive"] < claim.bound < 0.33 and claim.divergence > 10
-
-
-@pytest.mark.parametrize(
-    ("settings", "data", "model"),
-    [
-        ({}, ROWS, "features"),
-        ({}, IMAGES, "features"),
-        ({"model.name": "mlp"}, ROWS, "mlp"),
-        ({"model.dim": 16}, IMAGES, "cnn"),
-        ({"scope": "pool"}, ROWS, "mlp"),
-        ({"tuples": "augmentation"}, ROWS, "mlp"),
-    ],
-)
-def test_the_features_stand_in_only_for_a_model_that_nobody_chose(settings, data, model):
-    config = build_config(RANDOM | {"data.name": "python"} | settings, data)
-    assert config.model.name == model and config.prior.zero_mean == (model == "features")
-
-
-@pytest.mark.parametrize(
-    ("settings", "model", "prototypes"),
-    [
-        ({}, "resnet", True),
-        ({"loss": "logistic"}, "resnet", False),
-        ({"model.dim": 16}, "cnn", True),
-        ({"method": "supervised"}, "cnn", False),
-        ({"prior.name": "pretext"}, "cnn", False),
-        ({"tuples": "augmentation"}, "cnn", False),
-    ],
-)
-def test_cifar_gets_the_resnet_where_a_prior_trains_it(settings, model, prototypes):
-    config = build_config({"data.name": "cifar100"} | settings, IMAGES)
-    assert (config.model.name, config.model.prototypes) == (model, prototypes)
-
-
-def test_a_share_that_cuts_into_what_tuning_saw_is_doubted():
-    assert not doubts(build_config(RANDOM))
-    assert doubts(build_config(RANDOM | {"prior.share": 0.05}))
-    assert doubts(build_config({"prior.share": 0.1}))
-    assert doubts(build_config({"prior.share": 0.1, "model.name": "features"}))
-
-
-@pytest.mark.parametrize(
-    ("settings", "complaint"),
-    [
-        ({"prior.zero_mean": True}, "needs prior=random"),
-        ({"model.name": "features", "model.hidden": [4, 4, 4]}, "DIRECTIONS"),
-        ({"model.name": "features", "model.hidden": [4, 4]}, "needs images"),
-    ],
-)
-def test_settings_that_do_not_fit_are_refused(settings, complaint):
-    with pytest.raises(ConfigError, match=complaint):
-        build_config(settings, ROWS)

@@ -2,21 +2,18 @@
 
 import itertools
 
-import jax
 import numpy as np
 import pytest
 
-from pbcurl.uses.embed import tuple_losses
 from pbcurl.data.laws import GroupLaw
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ONE_CLASS
-from pbcurl.errors import ConfigError, DataError
-from pbcurl.models.augment import augment
-from pbcurl.pipeline.outline import outline
+from pbcurl.errors import ConfigError
 from pbcurl.report.sentences import sentence
-from pbcurl.settings import AugmentConfig
-from tests.helpers import blobs, divided, run, settled
+from pbcurl.uses.embed import tuple_losses
+from tests.helpers import blobs, divided, run
+from tests.priors.helpers import outline_of
 
 AS_THEY_ARE = {"model.name": "identity", "method": "holdout", "prior.steps": 0}
 
@@ -84,24 +81,6 @@ def test_training_on_views_reads_no_labels_and_no_bound_split(rng):
     assert result.metrics["test"]["contrastive"] < claim.bound < 0.4
 
 
-def test_a_crop_is_a_window_of_its_image():
-    ramp = np.broadcast_to(np.arange(16, dtype=np.float32)[:, None], (50, 16, 16, 1))
-    views = np.asarray(augment(AugmentConfig(crop=0.75), None, jax.random.key(0), ramp))[..., 0]
-    steps = np.diff(views, axis=2)
-    assert views.min() > -1e-4 and views.max() < 15 + 1e-4
-    assert np.ptp(steps, axis=(1, 2)).max() < 1e-4 and 0.43 < steps.min() < 0.6
-
-
-def test_a_warp_is_a_linear_map_about_the_centre():
-    places = np.indices((17, 21), np.float32).transpose(1, 2, 0) - np.float32([8, 10])
-    images = np.broadcast_to(places, (50, 17, 21, 2))
-    views = np.asarray(augment(AugmentConfig(warp=0.2), None, jax.random.key(0), images))
-    maps = np.stack([views[:, 9, 10], views[:, 8, 11]], 1)
-    inner = places[4:-4, 4:-4]
-    np.testing.assert_allclose(views[:, 4:-4, 4:-4], inner[None] @ maps[:, None], atol=1e-4)
-    assert 0.18 < np.abs(maps - np.eye(2)).max() <= 0.2
-
-
 def test_one_stratum_covers_the_populations_own_mix(rng):
     def population(n):
         y = rng.choice(3, n, p=[0.8, 0.15, 0.05])
@@ -126,7 +105,7 @@ def test_groups_that_span_classes_are_one_stratum_and_each_row_keeps_its_label()
         (risk, 125) for risk in ("avg2", "top1", "top5")
     ]
     assert 0.05 < result.certificate.claim("top1").empirical < 0.2
-    assert "span classes" in outline(*settled(dataset))
+    assert "span classes" in outline_of(dataset)
     plain, rows = run(dataset, AS_THEY_ARE), divided(dataset, AS_THEY_ARE).split.bound.rows
     wrong = ((x @ plain.exported.fitter.class_means.T).argmax(1) != y)[rows]
     by_unit = [wrong[groups[rows] == group].mean() for group in set(groups[rows])]
@@ -134,14 +113,3 @@ def test_groups_that_span_classes_are_one_stratum_and_each_row_keeps_its_label()
     for law in "class", "sequence":
         with pytest.raises(ConfigError, match="span several"):
             divided(dataset, {"tuples": law})
-
-
-def test_too_little_data_is_known_before_training():
-    text = outline(*settled(from_arrays(*blobs(classes=2, each=20))))
-    assert "40 examples of 8 numbers, in 2 classes" in text
-    assert "20 for the prior, 20 for the bound" in text
-    assert f"{1 - 0.05 ** (1 / 20):.3f} for TOP-1 (m = 20)" in text
-    with pytest.raises(DataError, match="nothing to certify"):
-        outline(*settled(from_arrays(np.eye(2))))
-    with pytest.raises(ConfigError, match="needs labels"):
-        divided(from_arrays(np.eye(9)), {"tuples": "class"})

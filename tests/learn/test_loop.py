@@ -1,0 +1,65 @@
+import dataclasses
+
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+from pbcurl.errors import TrainingDiverged
+from pbcurl.learn.batches import InBatch
+from pbcurl.learn.loop import Stage, train
+from pbcurl.learn.optimizers import optimizer
+from pbcurl.learn.step import Stepper
+from pbcurl.monitor import Monitor
+from tests.learn.helpers import GENERATORS, LAW, UNITS
+
+
+def descent(fused=True, floor=-np.inf, traces=None):
+    """w falls by 1 a step, plus noise, and the loss is NaN below `floor`."""
+
+    def objective(w, statistics, constants, batch):
+        if traces is not None:
+            traces.append(w)
+        loss = jnp.where(w < floor, jnp.nan, w * (1 + (batch.key[0] % 100) / 1e6))
+        return loss, (statistics, {"loss": loss})
+
+    stepper = Stepper(objective, optimizer("adam"), fused)
+    batches = InBatch(LAW, UNITS, 6, 1, GENERATORS)
+    return Stage(
+        "prior", stepper, stepper.init(np.float32(0), {}), {}, batches, np.ones(250, np.float32)
+    )
+
+
+def test_a_stage_compiles_once_whatever_its_rates():
+    traces = []
+    stage = descent(traces=traces)
+    fused = train(stage, None, Monitor())
+    train(dataclasses.replace(stage, rates=stage.rates / 2), None, Monitor())
+    assert len(traces) == 1
+    assert fused.state.params == pytest.approx(-250, abs=0.1)
+    assert train(descent(fused=False), None, Monitor()).state.params == pytest.approx(
+        fused.state.params
+    )
+
+
+def test_early_stopping_keeps_the_best_state():
+    stage = dataclasses.replace(descent(), validate=lambda s: abs(float(s.params) + 78), patience=2)
+    outcome = train(stage, None, Monitor())
+    assert (outcome.step, outcome.history[-1]["step"]) == (80, 130)
+    assert outcome.state.params == pytest.approx(-80, abs=0.1)
+
+
+def test_divergence_names_the_step_and_keeps_the_last_good_checkpoint(tmp_path):
+    with pytest.raises(TrainingDiverged, match=r"step 42, .* step 40 is kept"):
+        train(descent(floor=-40.5), tmp_path, Monitor())
+    resumed, unbroken = train(descent(), tmp_path, Monitor()), train(descent(), None, Monitor())
+    assert resumed.history == unbroken.history
+
+
+@pytest.mark.parametrize("damage", [lambda b: b[: len(b) // 2], lambda b: b[:-1] + b"\xa5"])
+def test_a_damaged_checkpoint_is_named_and_its_stage_starts_again(tmp_path, damage):
+    unbroken, path = train(descent(), tmp_path, Monitor()), tmp_path / "prior.safetensors"
+    path.write_bytes(damage(path.read_bytes()))
+    monitor, said = Monitor(), []
+    monitor.say = said.append
+    assert train(descent(), tmp_path, monitor).history == unbroken.history
+    assert said == [f"{path} is damaged, so that stage starts again."]
