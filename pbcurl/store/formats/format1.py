@@ -34,7 +34,9 @@ def _config(content: Json) -> Json:
     order = "separate" if content["data"]["test_share"] else "tail"
     data = content["data"] | _LATER_DATA | {"test_order": order}
     prior, augment = content["prior"] | _LATER_PRIOR, content["augment"] | _LATER_AUGMENT
-    return content | _LATER | {"data": data, "prior": prior, "augment": augment, "claims": []}
+    compute = {"deterministic": False} | content["compute"]
+    groups = {"data": data, "prior": prior, "augment": augment, "compute": compute}
+    return content | _LATER | groups | {"claims": []}
 
 
 def _run(content: Json) -> Json:
