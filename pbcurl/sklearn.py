@@ -12,7 +12,7 @@ from sklearn.base import (
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
 )
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -22,6 +22,8 @@ from pbcurl.data.readers.frames import TEXT, as_frame, is_texts
 from pbcurl.errors import PbcurlError
 
 __all__ = ["CertifiedClassifier"]
+
+_TEST_SET = ("x_test", "y_test", "groups_test")
 
 
 class CertifiedClassifier(
@@ -33,7 +35,8 @@ class CertifiedClassifier(
     and so voids the certificate.** It scales, fills and encodes a table's columns itself.
 
     Args:
-        settings: As for `pbcurl.fit`, such as `claims=["top1"]` or `prior__steps=300`.
+        settings: As for `pbcurl.fit`, such as `claims=["top1"]` or `prior__steps=300`. Once
+            it is fitted, its pickle leaves out `x_test`, `y_test` and `groups_test`.
 
     Attributes:
         certificate_: The claims, as in `certificate_.claim("top1").bound`.
@@ -88,7 +91,14 @@ class CertifiedClassifier(
         probabilities = self._apply("predict_proba", X)
         return probabilities[:, pd.Index(self.run_.classes).get_indexer(self._names)]
 
-    def __sklearn_tags__(self) -> Any:
+    def __getstate__(self) -> dict[str, Any]:
+        """The state to pickle. Once fitted, it leaves out a test set among the settings."""
+        state = dict(super().__getstate__())
+        if hasattr(self, "run_"):  # before that, it may be on its way to a worker that fits it
+            state["_settings"] = {k: v for k, v in self._settings.items() if k not in _TEST_SET}
+        return state
+
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float32"]
         return tags
