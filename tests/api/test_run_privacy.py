@@ -1,14 +1,12 @@
 """A pickled run holds no row of its data."""
 
-import json
 import pickle
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 
-import pbcurl
-from pbcurl.report.map_points import without_embeddings
 from pbcurl.sklearn import CertifiedClassifier
 from tests.helpers import blobs
 
@@ -38,25 +36,14 @@ def test_a_pickle_holds_no_row_even_after_use(x):
     assert rows_in(content) == 0
     np.testing.assert_array_equal(pickle.loads(content).predict(x), labels)
     drawn = classifier.run_._folder.read_json("diagnostics.json")["map"]
-    assert drawn.keys() == {"of", "labels", "points"}
-    points = list(zip(drawn["labels"], drawn["points"], strict=True))
-    assert points and points == sorted(points)
+    assert drawn.keys() == {"of", "points"}
+    assert {np.shape(points)[1] for points in drawn["points"].values()} == {2}
 
 
-def test_an_older_pickle_loses_its_rows(monkeypatch, tmp_path):
-    with monkeypatch.context() as older:
-        older.setattr("pbcurl.pipeline.train.without_embeddings", lambda drawn: drawn)
-        content = pickle.dumps(pbcurl.fit(X, Y, **AS_IS))
-    assert rows_in(content) > 0
-    run = pickle.loads(content)
-    assert rows_in(pickle.dumps(run)) == 0
-    assert run.verify()
-    run.save(tmp_path / "run")
-    assert pbcurl.load(tmp_path / "run").verify(X, Y)
-    assert json.loads((tmp_path / "run/diagnostics.json").read_text())["map"]["points"]
-    assert "<html" in (tmp_path / "run/report.html").read_text(encoding="utf-8")
-
-
-def test_an_empty_map_stays_empty():
-    drawn = without_embeddings({"map": {"of": "test", "embeddings": [], "labels": []}})
-    assert drawn == {"map": {"of": "test", "labels": [], "points": []}}
+def test_a_pickle_holds_no_row_of_a_test_set():
+    classifier = CertifiedClassifier(**AS_IS, x_test=X, y_test=Y).fit(*blobs(seed=1))
+    content = pickle.dumps(classifier)
+    assert rows_in(content) == 0
+    assert pickle.loads(content).get_params() == AS_IS
+    assert pickle.loads(content).run_.metrics == classifier.run_.metrics
+    assert clone(classifier).fit(*blobs(seed=1)).run_.metrics["test"]

@@ -1,4 +1,4 @@
 """What each release promised: its stored runs keep opening, and give what they gave.
 
-These tests use only pbcurl's public surface. When one fails, mend pbcurl and not the test.
+These tests call only pbcurl's public surface. When one fails, mend pbcurl and not the test.
 """

@@ -17,14 +17,12 @@ import yaml
 from pbcurl.cli import main
 
 ARCHIVES = {number: Path(__file__).with_name(f"format-{number}.tar.xz") for number in (1, 2)}
-ARCHIVE = ARCHIVES[1]
+FORMAT_1 = Path(__file__).with_name("format-1")  # one more run of that format, unpacked
 
 # A later release may give these keys and columns other values: a higher format, or new wording.
 FREE = {"format", "assumptions", "warnings", "dropped", "doubts", "purpose", "spent on"}
 # And it need not have these. The `lam` within a claim's `parameters` stays.
 RETIRED_SETTING, RETIRED_CLAIM_KEY = "data.test_order", "lam"
-
-from_format_3 = pytest.mark.xfail(reason="it holds once pbcurl writes format 3", strict=False)
 
 
 def _expected(path):

@@ -24,7 +24,6 @@ from tests.released.stored import (
     assert_holds,
     each,
     files_of,
-    from_format_3,
     named,
     printed_by,
     read_json,
@@ -59,8 +58,6 @@ def spelled_out(stored):
 def command_of(stored):
     if stored.format == 1:
         return spelled_out(stored)
-    if RETIRED_SETTING in pbcurl.load("runs/grouped").settings:  # until pbcurl writes format 3
-        return stored.record["command"]
     return without(stored.record["command"], RETIRED_SETTING)
 
 
@@ -107,14 +104,12 @@ def test_no_setting_that_was_given_may_be_left_out(stored):
         assert_refused(without(command, key))
 
 
-@from_format_3
 @each(named("1-grouped"), quick=[])
 def test_a_command_that_relied_on_the_first_defaults_is_told_what_differs(stored):
     add_reports(stored.path)
     assert_refused(stored.record["command"], "theorem=catoni")
 
 
-@from_format_3
 @each(named("separate"))
 def test_the_retired_setting_is_refused(stored):
     add_reports(stored.path)
@@ -146,7 +141,6 @@ def test_repeating_a_sweep_adds_no_run_and_changes_none(stored):
     assert files_of(stored.path) == before
 
 
-@from_format_3
 @each(named("1-sweep", cases=SWEEPS), quick=[])
 def test_repeating_a_sweep_of_format_1_is_refused(stored):
     add_reports(stored.path)

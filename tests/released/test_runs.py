@@ -192,6 +192,14 @@ def test_a_pickled_run_gives_what_it_did(stored, name):
 @each(PICKLED, quick=[])
 def test_a_pickled_run_can_be_saved_and_verifies_with_its_data(stored):
     unpickled("fresh").save("saved")
+    assert "<html" in Path("saved/report.html").read_text(encoding="utf-8")
     run = pbcurl.load("saved")
     assert_holds(run.certificate.to_json(), stored.record["certificate"])
     assert run.verify(**np.load("data/rows.npz"))
+
+
+@each(PICKLED)
+@pytest.mark.parametrize("name", ["fresh", "used"])
+def test_a_pickled_run_loses_the_embeddings_of_its_rows(stored, name):
+    assert b'"embeddings": [' in Path(f"{name}.pickle").read_bytes()
+    assert b'"embeddings": [' not in pickle.dumps(unpickled(name))

@@ -1,54 +1,32 @@
-"""`pbcurl verify`, and the stored format."""
+"""Verifying a run, and the forgeries that it must catch."""
 
 import json
 import shutil
 import subprocess
 import sys
 from dataclasses import asdict, replace
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import pbcurl
 from pbcurl.certify.claims import restate
-from pbcurl.certify.ledger import Ledger
 from pbcurl.certify.theorems.holdout import HoldOutForm
 from pbcurl.cli import main
-from pbcurl.notes import Note
+from pbcurl.store.claims import read_plan
 from pbcurl.store.folder import RunFolder
-from pbcurl.store.records import PlanRecord
 from pbcurl.store.manifest import write_manifest
-from pbcurl.store.selection_record import verify_selection
-from pbcurl.store.sweep import UNPAID
+from pbcurl.store.records import PlanEntry
 from pbcurl.store.verification import verify_run
-from tests.helpers import blobs, refusal, train_arguments
+from tests.helpers import refusal
+from tests.store.editing import edit
 
-FIXTURE = Path(__file__).parent / "format-1"
 BINOMIAL = {"theorem": "binomial", "parameters": {"n": 180}}
 HOLDOUT = {"theorem": "holdout", "parameters": {}}
-ON_THE_GRID = {"prior.variance": "grid", "prior.refit": False, "transfer": True}
-
-
-@pytest.fixture(scope="module")
-def sweep(tmp_path_factory, blobs_file):
-    path = tmp_path_factory.mktemp("verification") / "sweep"
-    main([*train_arguments(blobs_file, path, ON_THE_GRID | {"seed": "0,1"}), "-m"])
-    main(["select", f"runs={path}", "risk=top1"])
-    return path
 
 
 @pytest.fixture
-def folder(sweep, tmp_path):
-    return RunFolder(shutil.copytree(sweep / "0", tmp_path / "run"))
-
-
-def edit(path, keys, change):
-    content = place = json.loads(path.read_text())
-    for key in keys[:-1]:
-        place = place[key]
-    place[keys[-1]] = change(place[keys[-1]])
-    path.write_text(json.dumps(content))
+def folder(selected_sweep, tmp_path):
+    return RunFolder(shutil.copytree(selected_sweep / "0", tmp_path / "run"))
 
 
 def numbers(value, keys=()):
@@ -101,19 +79,19 @@ def test_any_edited_number_fails_by_name(folder):
         ("certificate", ("claims", 0, "grid_index"), lambda v: 1, "not the grid's"),
         ("certificate", ("ledger", 2, "delta"), lambda v: 0.05, "in the ledger sum to"),
         ("certificate", ("claims", 1, "scope"), lambda v: "all", "claims[1] scope"),
-        ("run", ("plan", "claims", 2), lambda v: v | HOLDOUT, "does not apply"),
-        ("run", ("plan", "claims", 2, "theorem"), lambda v: "magic", "there is no theorem 'magic'"),
-        ("run", ("plan", "claims", 2, "risk"), lambda v: "top2", "there is no risk 'top2'"),
+        ("run", ("plan", 2), lambda v: v | HOLDOUT, "does not apply"),
+        ("run", ("plan", 2, "theorem"), lambda v: "magic", "there is no theorem 'magic'"),
+        ("run", ("plan", 2, "risk"), lambda v: "top2", "there is no risk 'top2'"),
         ("run", ("data_key",), lambda v: None, "not the posterior's draw"),
-        ("run", ("plan", "claims", 2, "parts"), lambda v: 999_999, "parts of δ"),
+        ("run", ("plan", 2, "parts"), lambda v: 999_999, "parts of δ"),
         ("run", ("labels",), lambda v: v[::-1], "labels[0]"),
-        ("run", ("plan", "claims", 5, "surrogate", "side"), lambda v: "lower", "no transfer"),
+        ("run", ("plan", 5, "side"), lambda v: "lower", "there is no risk 'logistic_loss' (lower)"),
         ("certificate", ("claims", 1, "estimate", "variance"), lambda v: None, "a variance goes"),
         ("certificate", ("claims", 1, "statistics", 6, "n"), lambda v: 8 * v, "n = 20000"),
         ("certificate", ("claims", 3, "statistics"), lambda v: v[:1], "one statistic for each"),
-        ("run", ("plan", "claims", 3, "parameters", "weights", 6), lambda v: 1.0, "sum to at most"),
-        ("run", ("plan", "claims", 3), lambda v: v | BINOMIAL, "'binomial' does not apply"),
-        ("run", ("plan", "claims", 3, "yardstick", "parameters", "n"), lambda v: 900, "not apply"),
+        ("run", ("plan", 3, "parameters", "weights", 6), lambda v: 1.0, "sum to at most"),
+        ("run", ("plan", 3), lambda v: v | BINOMIAL, "'binomial' does not apply"),
+        ("run", ("plan", 3, "yardstick", "parameters", "n"), lambda v: 900, "not apply"),
     ],
 )
 def test_a_forgery_with_fresh_hashes_fails_too(folder, name, keys, change, named):
@@ -158,7 +136,7 @@ def test_only_the_data_can_expose_a_consistent_lie(folder, blobs_file, capsys):
 
     keys = "claims", 3, "statistics", 6, "mean"
     edit(folder.path / "certificate.json", keys, lambda v: v / 2)
-    lie = restate(folder.read_certificate(), folder.read_plan(), 0.05)
+    lie = restate(folder.read_certificate(), read_plan(folder), 0.05)
     folder.write_json("certificate.json", lie.to_json())
     cover_up(folder)
     assert verify_run(folder)
@@ -167,40 +145,8 @@ def test_only_the_data_can_expose_a_consistent_lie(folder, blobs_file, capsys):
     assert "The network top1 estimate" in capsys.readouterr().out
 
 
-def test_a_selection_verifies_with_its_winner_alone(sweep, tmp_path, capsys):
-    path = shutil.copytree(sweep, tmp_path / "sweep")
-    main(["verify", f"run={path}"])
-    shutil.rmtree(path / RunFolder(path).read_json("selection.json")["ranking"][1]["run"])
-    main(["verify", f"runs={path}"])
-    edit(path / "selection.json", ("candidates",), lambda value: 1)
-    with pytest.raises(SystemExit):
-        main(["verify", f"run={path}"])
-    assert "candidates is 1, and should be 2" in capsys.readouterr().out
-
-
-def test_a_format_1_run_still_opens(tmp_path):
-    """The fixture is never made again: it stands for the runs that users have stored."""
-    path = shutil.copytree(FIXTURE, tmp_path / "run")
-    run, (x, y) = pbcurl.load(path), blobs(each=200, seed=1)
-    assert run.verify() and run.certificate.claim("top1").bound == pytest.approx(0.2704, abs=1e-4)
-    assert np.mean(run.predict(x) != y) < run.certificate.claim("top1").bound
-    assert len(run.history) and run.settings["model.dim"] == 6
-    main(["certify", f"run={path}", "delta=0.01"])
-    main(["report", f"run={path}"])
-    assert run.verify() and (path / "report.html").stat().st_size
-
-
-def test_rewording_does_not_stop_a_run_or_a_selection_from_verifying(sweep, monkeypatch):
-    spend, reworded = Ledger.spend, Note("In other words.", UNPAID.id)
-    monkeypatch.setattr(Ledger, "spend", lambda self, id, _, parts: spend(self, id, "new", parts))
-    for module in "selection", "selection_record":
-        monkeypatch.setattr(f"pbcurl.store.{module}.UNPAID", reworded)
-    monkeypatch.setattr("pbcurl.store.selection.Note", lambda _, id: Note("In other words.", id))
-    assert verify_run(RunFolder(FIXTURE)) and verify_selection(sweep)
-
-
 def test_a_claim_cannot_hide_behind_another_on_the_same_risk(folder):
-    plan, certificate = folder.read_plan(), folder.read_certificate()
+    plan, certificate = read_plan(folder), folder.read_certificate()
     honest = plan.claims[3]
     forged = replace(honest, theorem=HoldOutForm(), parts=honest.parts - 1)
     plan = replace(
@@ -210,16 +156,7 @@ def test_a_claim_cannot_hide_behind_another_on_the_same_risk(folder):
     folder.write_json(
         "certificate.json", restate(replace(certificate, claims=claims), plan, 0.05).to_json()
     )
-    folder.write_json("run.json", asdict(replace(folder.read_record(), plan=PlanRecord.of(plan))))
+    entries = tuple(map(PlanEntry.of, plan.claims))
+    folder.write_json("run.json", asdict(replace(folder.read_record(), plan=entries)))
     cover_up(folder)
     assert failures(folder) == "The theorem 'holdout' does not apply to the network top1 claim."
-
-
-def test_a_selection_needs_no_losers_weights_and_keeps_its_winners_notes(sweep, tmp_path):
-    path = shutil.copytree(sweep, tmp_path / "sweep")
-    loser = path / RunFolder(path).read_json("selection.json")["ranking"][1]["run"]
-    for weights in loser.glob("*.safetensors"):
-        weights.unlink()
-    assert verify_selection(path)
-    edit(path / "selection.json", ("best", "certificate", "assumptions", 0), lambda _: "None.")
-    assert "assumptions[0]" in verify_selection(path).failures[0]

@@ -2,17 +2,13 @@ import json
 import math
 import shutil
 
-import numpy as np
 import pandas as pd
 import pytest
 from scipy import stats
 
 from pbcurl import bounds
 from pbcurl.cli import main
-from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.errors import DataError
-from pbcurl.store.sweep import Slot, read_plan, record_plan
-from tests.helpers import blobs, certificate_of, divided, refusal, run, train_arguments
+from tests.helpers import certificate_of, refusal, train_arguments
 
 # The second rate diverges.
 SWEEP = {
@@ -62,11 +58,11 @@ def test_the_winner_pays_for_every_run_launched(sweep, capsys):
         ("1", "failed or unfinished"),
     ]
     (own,) = (claim for claim in certificate_of(sweep / "0")["claims"] if claim["risk"] == "top1")
-    ingredients = own["empirical"], own["divergence"], own["m"], own["delta"] / 3, own["lam"]
+    ingredients = own["empirical"], own["divergence"], own["m"], own["delta"] / 3
     assert (
         own["bound"]
         < selection["best"]["bound"]
-        == pytest.approx(bounds.catoni_bound(*ingredients))
+        == pytest.approx(bounds.catoni_bound(*ingredients, own["parameters"]["lam"]))
     )
     assert sum(entry["delta"] for entry in selection["best"]["certificate"]["ledger"]) <= 0.05 / 3
     assert pd.read_csv(sweep / "selection.csv")["prior.lr"].tolist() == [0.01, 1e-5, 1e6]
@@ -75,28 +71,6 @@ def test_the_winner_pays_for_every_run_launched(sweep, capsys):
     assert "divided by 3" in capsys.readouterr().out
     assert "pbcurl select" in certificate_of(sweep / "0")["assumptions"][-1]
     assert select(sweep, "risk=top1", "delta=0.01")["best"]["bound"] > selection["best"]["bound"]
-
-
-def test_a_run_made_again_on_other_data_or_settings_is_not_the_planned_one(tmp_path):
-    record_plan(tmp_path, [{"seed": 1, "prior.lr": 0.1, "out": "here"}])
-    planned = read_plan(tmp_path).find({"seed": 1, "prior.lr": 0.1, "out": "there"})
-    stamps = [
-        Slot(tmp_path, planned).claim_stamp(data, {}) for data in ("first", "first", "edited")
-    ]
-    assert stamps == [planned.stamp, planned.stamp, None]
-    record_plan(tmp_path, [{"seed": 1, "prior.lr": 0.2}])
-    assert [(run.folder, run.late) for run in read_plan(tmp_path).runs] == [
-        ("0", False),
-        ("1", True),
-    ]
-
-
-def test_a_format_1_plan_still_knows_a_run_that_was_left_to_the_recipe(tmp_path):
-    planned = {"folder": "0", "settings": {"data.drop": "[]"}, "late": False, "stamp": "a"}
-    (tmp_path / "sweep.json").write_text(json.dumps({"format": 1, "runs": [planned]}))
-    plan = read_plan(tmp_path)
-    assert plan.find({"prior.share": "auto", "seed": 0}).stamp == "a"
-    assert plan.made_for == 1 and not plan.find({"prior.share": 0.5})
 
 
 def test_deleting_a_run_does_not_lower_k(sweep):
@@ -170,63 +144,9 @@ def test_bad_selections_are_refused(sweep, blobs_file, tmp_path):
     assert "not a sweep" in launch(blobs_file, sweep / "0")
 
 
-def test_validation_data_is_in_neither_split_nor_the_pool():
-    dataset = from_arrays(*blobs())
-    plain, split = (divided(dataset, {"posterior.validation": share}).split for share in (0, 0.1))
-    np.testing.assert_array_equal(split.bound.rows, plain.bound.rows)
-    assert sorted([*split.validation.rows, *split.prior.rows]) == sorted(plain.prior.rows)
-    pooled = divided(dataset, {"posterior.validation": 0.1, "scope": "pool"})
-    assert pooled.sample.tuples == len(pooled.split.bound.rows) == 324
-    assert not np.isin(pooled.split.bound.rows, pooled.split.validation.rows).any()
-    with pytest.raises(DataError, match=r"posterior\.validation=0\.5 leaves the prior no"):
-        divided(dataset, {"posterior.validation": 0.5})
-
-
-OVERFIT = {
-    "prior.name": "random",
-    "scope": "pool",
-    "k": 4,
-    "model.hidden": [128],
-    "posterior.objective": "paper",
-    "posterior.lambda_m": 1e9,
-    "posterior.lr": 0.01,
-    "posterior.steps": 1000,
-    "posterior.validation": 0.2,
-    "posterior.patience": 3,
-}
-
-
-@pytest.mark.parametrize(
-    ("method", "by"),
-    [("pac_bayes", "s-valid"), ("contrastive", "det-valid"), ("supervised", "det-valid")],
-)
-def test_early_stopping_keeps_the_weights_with_the_least_validation_loss(method, by):
-    x_test, y_test = blobs(seed=1)
-    dataset = from_arrays(*blobs(), x_test=x_test, y_test=y_test)
-    result = run(dataset, OVERFIT | {"method": method, "posterior.stop_by": by})
-    losses = [row["validation"] for row in result.history if "validation" in row]
-    assert result.history[-1]["step"] < 1000
-    assert result.metrics["validation_loss"][by] == pytest.approx(min(losses))
-    steps = [row["step"] for row in result.history if "validation" in row]
-    assert 12 < steps[-1] - steps[np.argmin(losses)] <= 20  # three epochs of six steps, by tens
-    assert result.metrics["test"]["top1"] < 0.25
-    assert (result.certificate is None) == (method != "pac_bayes")
-
-
-def test_a_baselines_folder_embeds_and_has_no_certificate(blobs_file, tmp_path):
-    main(train_arguments(blobs_file, tmp_path / "run", {"method": "supervised"}))
-    assert not {"certificate.json", "prior.safetensors"} & {
-        p.name for p in (tmp_path / "run").iterdir()
-    }
-    main(
-        ["embed", f"run={tmp_path / 'run'}", f"input={blobs_file}", f"output={tmp_path / 'z.npy'}"]
-    )
-    assert np.load(tmp_path / "z.npy").shape == (360, 8)
-    assert "baseline" in refusal(["certify", f"run={tmp_path / 'run'}"])
-
-
 def test_a_sweep_of_one_claim_is_chosen_by_it_under_the_new_forms(blobs_file, tmp_path):
     settings = {"claims": "[top1]", "method": "pac_bayes,holdout", "prior.refit": False}
+    settings["model.name"] = "mlp"
     main([*train_arguments(blobs_file, tmp_path, settings), "-m"])
     selection = select(tmp_path)
     assert (selection["risk"], selection["certified"]) == ("top1", True)

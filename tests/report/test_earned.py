@@ -7,12 +7,15 @@ from types import SimpleNamespace
 import pytest
 
 from pbcurl.cli import main
-from pbcurl.config import build_config
 from pbcurl.report import earned as words
-from pbcurl.report import terminal
 from tests.helpers import train_arguments
 
-MOVES = {"prior.name": "random", "posterior.objective": "paper", "posterior.lr": 0.01}
+MOVES = {
+    "model.name": "mlp",
+    "prior.name": "random",
+    "posterior.objective": "paper",
+    "posterior.lr": 0.01,
+}
 
 
 def printed(arguments):
@@ -39,18 +42,10 @@ def test_the_summary_and_the_report_say_it(blobs_file, tmp_path, settings, read,
         assert ("posterior" in table.partition("</table>")[0]) == compared
 
 
-@pytest.mark.parametrize(
-    ("settings", "said"),
-    [
-        ({"prior.name": "random"}, "The prior read no label and no pair."),
-        ({"prior.variance": "grid"}, "its variance was picked from a grid, and paid for."),
-        ({"model._target_": "a.b", "prior.name": "given"}, "beyond what your model came with."),
-        ({"tuples": "sequence"}, "follow each other, and no label."),
-        ({"tuples": "sequence", "augment.offset": 1.0}, "follow each other."),
-    ],
-)
-def test_what_the_prior_read_is_not_understated(settings, said):
-    assert words._read(build_config({"data.name": "auslan"} | settings)).endswith(said)
+def test_a_variance_from_the_grid_is_not_left_out(blobs_file, tmp_path):
+    settings = {"prior.variance": "grid", "prior.refit": False}
+    summary = printed(train_arguments(blobs_file, tmp_path / "run", settings))
+    assert "its variance was picked from a grid, and paid for." in summary
 
 
 def test_the_posterior_gets_no_credit_for_noise_or_for_the_features():
@@ -62,14 +57,14 @@ def test_the_posterior_gets_no_credit_for_noise_or_for_the_features():
     assert "did not" not in words._beside_features(claim, {"features": {"contrastive": 0.5}})
 
 
-def test_a_prior_mean_of_zero_gets_no_row_of_test_risks():
-    metrics = {"test": {"contrastive": 1.0}, "test_prior": {"contrastive": 0.4}}
-    assert [row[""] for row in terminal.test_rows(metrics)] == ["network", "prior mean"]
-    metrics["test_prior"]["contrastive"] = 1.0
-    assert [row[""] for row in terminal.test_rows(metrics)] == ["network"]
-
-
 def test_a_selection_says_it_for_each_prior(blobs_file, tmp_path):
-    main([*train_arguments(blobs_file, tmp_path / "sweep"), "prior=random,learned", "-m"])
+    main(
+        [
+            *train_arguments(blobs_file, tmp_path / "sweep"),
+            "model=mlp",
+            "prior=random,learned",
+            "-m",
+        ]
+    )
     text = printed(["select", f"runs={tmp_path / 'sweep'}"])
     assert "Run 0: The prior's mean read no label" in text and "Run 1: The prior read which" in text

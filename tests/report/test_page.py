@@ -14,27 +14,11 @@ import pytest
 from PIL import Image
 
 import pbcurl
-from pbcurl import bounds
-from pbcurl.cli import main
-from pbcurl.data.readers.arrays import from_arrays
-from pbcurl.report.anatomy import advice, formulas, parts, with_more_data
-from pbcurl.report.tables import exports
 from pbcurl.store.folder import RunFolder
-from tests.helpers import QUICK, blobs, run, train_arguments
+from tests.helpers import QUICK, blobs
+from tests.report.conftest import NAMES
 
-NAMES = np.array(["<script>alert(1)</script>", "=1+1", "$a_{b$ & 50%", "猫|\\x", "\x1b[1m", "f"])
 BROWSER = shutil.which("chromium") or shutil.which("chromium-browser")
-
-
-@pytest.fixture(scope="module")
-def sweep(tmp_path_factory):
-    path, (x, y) = tmp_path_factory.mktemp("report"), blobs()
-    np.savez(data := path / "<img src=x>.npz", x=x, y=NAMES[y], x_test=x + 0.1, y_test=NAMES[y])
-    settings = {"posterior.objective": "paper", "posterior.lambda_m": "10,100000", "theorem": "kl"}
-    main([*train_arguments(data, path / "sweep", settings), "-m"])
-    for folder in path / "sweep", path / "sweep/1":
-        main(["report", f"run={folder}"])
-    return path / "sweep"
 
 
 class Page(HTMLParser):
@@ -97,35 +81,6 @@ def test_every_kind_of_run_verifies_and_gets_a_report(tmp_path, settings, said):
     fitted.save(tmp_path)
     assert said in Page((tmp_path / "report.html").read_text("utf-8")).text
     assert fitted.certificate is None or fitted.verify(**data)
-
-
-def test_markdown_and_latex_escape_every_special_character():
-    texts = exports(pd.DataFrame({"δ": NAMES[:4]}))
-    assert r"\$a\_\{b\$ \& 50\%" in texts["tex"] and r"\textbar{}\textbackslash{}x" in texts["tex"]
-    assert r"\<script\>" in texts["md"] and r"猫\|\\x" in texts["md"]
-
-
-@pytest.mark.parametrize("method", ["pac_bayes", "holdout"])
-def test_the_parts_of_the_new_forms_add_up_too(method):
-    settings = {"method": method, "prior.refit": False}
-    claims = run(from_arrays(*blobs()), settings).certificate.claims
-    for claim in claims:
-        sizes = parts(claim)
-        assert sum(sizes.values()) == pytest.approx(claim.bound) and min(sizes.values()) > -1e-9
-        assert claim.empirical < with_more_data(claim, 4) < claim.bound
-    assert "the betting form" in formulas(claims)[0]
-    assert ("For TOP-1, TOP-5: the exact binomial" in formulas(claims)[-1]) == (method == "holdout")
-
-
-def test_a_bounds_parts_add_up_and_more_data_lowers_it(sweep):
-    claim = RunFolder(sweep / "1").read_certificate().claim("top1")
-    sizes = parts(claim)
-    assert sum(sizes.values()) == pytest.approx(claim.bound) and min(sizes.values()) >= 0
-    alone = bounds.kl_bound(claim.empirical, 0, claim.m, claim.delta)
-    assert sizes["divergence"] == pytest.approx(claim.bound - alone) and sizes["divergence"] > 0
-    assert f"the {max(sizes, key=sizes.get)} for TOP-1" in advice([claim])[0]
-    fourfold = bounds.kl_bound(claim.empirical, claim.divergence, 4 * claim.m, claim.delta)
-    assert with_more_data(claim, 4) == pytest.approx(fourfold)
 
 
 @pytest.mark.skipif(not BROWSER, reason="needs Chromium on the PATH")

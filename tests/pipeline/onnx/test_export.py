@@ -2,8 +2,6 @@ import json
 import shutil
 import sys
 import tarfile
-from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,14 +9,12 @@ import pytest
 
 import pbcurl
 from pbcurl.cli import main
-from pbcurl.models.build import build_model, build_network
-from pbcurl.settings import ModelConfig
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import run_digest
 from tests.helpers import QUICK, blobs, certificate_of, refusal, shell
-from tests.released.stored import ARCHIVE
+from tests.pipeline.onnx.running import File, assert_close, needs_onnx
+from tests.released.stored import ARCHIVES, FORMAT_1
 
-FORMAT_1 = Path(__file__).parent / "format-1"
 BRIEF = QUICK | {"method": "holdout", "prior.steps": 20}
 BRIEF = {key: value for key, value in BRIEF.items() if not key.startswith("posterior.")}
 OWN_CODE = """
@@ -38,21 +34,6 @@ class Net(nnx.Module):
         x = nnx.avg_pool(nnx.max_pool(x, (3, 3), padding="SAME"), (2, 2), (2, 2))
         return self.last(self.drop(x.reshape(len(x), -1)))
 """
-needs_onnx = pytest.mark.skipif(
-    not all(map(find_spec, ["jax2onnx", "onnxruntime"])), reason="needs the extra `onnx`"
-)
-
-
-class File:
-    def __init__(self, source):
-        import onnxruntime
-
-        self.session = onnxruntime.InferenceSession(source)
-        stored = self.session.get_modelmeta().custom_metadata_map
-        self.metadata = {key.removeprefix("pbcurl."): json.loads(v) for key, v in stored.items()}
-
-    def __call__(self, x):
-        return self.session.run(None, {self.session.get_inputs()[0].name: x})
 
 
 def exported(run, folder, *words):
@@ -67,14 +48,10 @@ def refused(run, folder):
 
 
 def released(name, folder):
-    with tarfile.open(ARCHIVE) as archive:
+    with tarfile.open(ARCHIVES[1]) as archive:
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(folder, [m for m in archive if m.name.startswith(f"runs/{name}/")])
     return folder / "runs" / name
-
-
-def assert_close(found, expected):
-    np.testing.assert_allclose(found, expected, rtol=0, atol=2e-5 * np.abs(expected).max())
 
 
 def fitted(folder, x, y=None, settings=None):
@@ -130,41 +107,6 @@ def test_a_run_without_labels_has_no_scores(tmp_path):
     (z,) = file(x)
     assert_close(z, run.embed(x))
     assert file.metadata["labels"] is None and file.metadata["columns"] is None
-
-
-@needs_onnx
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("name", "shape", "hidden", "prototypes"),
-    [
-        ("mlp", (4, 3), [8], True),
-        ("adapter", (8,), [8], False),
-        ("table", (8,), [8], False),
-        ("identity", (8,), [], False),
-        ("paper_mlp", (8,), [8], False),
-        ("features", (8,), [4], False),
-        ("features", (16, 18, 3), [4, 8], False),
-        ("cnn", (17, 16, 3), [4, 4, 4, 8], True),
-        ("resnet", (16, 18, 1), [4, 4, 4, 8], False),
-        ("paper_cnn", (16, 20, 3), [4, 4], False),
-    ],
-)
-def test_every_built_in_model_converts(name, shape, hidden, prototypes, rng):
-    import jax
-
-    from pbcurl.pipeline.onnx.convert import network_graph
-
-    settings = ModelConfig(name=name, hidden=hidden, dim=4, prototypes=prototypes, standardise=True)
-    x = rng.normal(size=(9, *shape)).astype(np.float32)
-    network = build_network(settings, build_model(settings, shape, 3, mirror=True), x)
-    weights = {
-        key: np.float32(w + 0.1 * rng.random(w.shape)) if w.dtype.kind == "f" else w
-        for key, w in network.initial.items()
-    }
-    file = File(network_graph(network, weights, shape).SerializeToString())
-    z = np.asarray(jax.jit(network.embed)(weights, x))
-    for rows in 1, 9:
-        assert_close(file(x[:rows])[0], z[:rows])
 
 
 @needs_onnx
