@@ -6,43 +6,43 @@ from unittest import mock
 import numpy as np
 
 from experiments.audit.learner import TableEmbedder
-from pbcurl.certify.estimate import Estimate
-from pbcurl.certify.risks import contrastive
-from pbcurl.certify.sample import Sample
 from pbcurl.certify.claim_settings import Subject
+from pbcurl.certify.estimate import Estimate
+from pbcurl.certify.sample import Sample
 from pbcurl.certify.theorems.betting import Betting
 from pbcurl.certify.theorems.binomial import Binomial
 from pbcurl.measure.inputs import Inputs
-from pbcurl.pipeline import division, stages
+from pbcurl.pipeline import split_data, stages
+from pbcurl.uses import embed
 
 
 def planted(fault: str | None, dataset) -> list:
     """The patches that make a fault. `rows` and `unpaid` need none, since the trial makes them."""
-    fit_prior, real_m, draws = stages.fit_prior, Sample.real_m, TableEmbedder.draws
+    prior_task, real_m, draws = stages.prior_task, Sample.real_m, TableEmbedder.draws
     rows_each = len(dataset.train) / len(dataset.train.units)
 
-    def leaky(task, layers):
-        return fit_prior(replace(task, examples=dataset.train), layers)
+    def leaky(*arguments):
+        return replace(prior_task(*arguments), examples=dataset.train)
 
     def fresh_weights_for_each_tuple(self, frozen, posterior, keys, x):
         z = draws(self, frozen, posterior, keys, x.reshape(-1, 3, x.shape[-1]))  # with b = 1
         return z.reshape(*x.shape[:2], -1)
 
-    def tools_of_the_bound_split(self, weights, tools=Inputs.fitter):
-        return replace(tools(self, weights), prior=self.bound.examples)
+    def fitter_of_the_bound_split(self, weights, fitter=Inputs.fitter):
+        return replace(fitter(self, weights), prior=self.bound.examples)
 
     patch = mock.patch.object
     patches = {
-        "leak": [patch(stages, "fit_prior", leaky)],
+        "leak": [patch(stages, "prior_task", leaky)],
         "tuples": [patch(Sample, "real_m", lambda *_: 8000)],
-        "unkeyed": [patch(division, "keyed", lambda seed, *keys: seed)],
+        "unkeyed": [patch(split_data, "keyed", lambda seed, *keys: seed)],
         "weights": [
             patch(TableEmbedder, "draws", fresh_weights_for_each_tuple),
-            patch(contrastive, "_REPEATS", 32),
+            patch(embed, "_REPEATS", 32),
         ],
         "rows in m": [patch(Sample, "real_m", lambda self, t: rows_each * real_m(self, t))],
         "gamma": [mock.patch.multiple(Betting, statistics=_fitted_bet, bound=_bound_of_that_bet)],
-        "gallery": [patch(Inputs, "tools", tools_of_the_bound_split)],
+        "gallery": [patch(Inputs, "fitter", fitter_of_the_bound_split)],
         "class m": [patch(Sample, "real_m", lambda *_: len(dataset.train) / 2)],
         "binomial": [patch(Binomial, "subjects", (Subject.PRIOR, Subject.DRAW))],
     }

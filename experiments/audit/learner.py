@@ -14,13 +14,13 @@ import numpy as np
 
 from experiments.audit.populations import CELLS, CENTRES, DIM
 from pbcurl.bounds import grid_log_std
-from pbcurl.learn.fitting import Fitted
 from pbcurl.learn.prior import Prior
 from pbcurl.measure import ingredients
+from pbcurl.methods.base import CertifyingMethod, Fitted
+from pbcurl.methods.pac_bayes import PacBayes
 from pbcurl.models.gaussian import Gaussian
 from pbcurl.models.network import standardisation
 from pbcurl.models.trained import Trained
-from pbcurl.pipeline import stages
 from pbcurl.streams import Stream
 
 _GRID_INDEX = 20
@@ -72,15 +72,15 @@ class Learner:
 
     @contextmanager
     def installed(self) -> Iterator[None]:
-        replaced = {"fit_prior": self.fit_prior, "fit_posterior": self.fit_posterior}
         with (
-            mock.patch.multiple(stages, PosteriorTraining=lambda *given: given, **replaced),
+            mock.patch.object(CertifyingMethod, "learn_prior", self.learn_prior),
+            mock.patch.object(PacBayes, "learn", self.learn_posterior),
             mock.patch("pbcurl.pipeline.split_data.Embedder", TableEmbedder),
             mock.patch.object(ingredients.devices, "put", lambda tree: tree),
         ):
             yield
 
-    def fit_prior(self, task, layers) -> Prior:
+    def learn_prior(self, learner, task) -> Prior:
         """It memorises every example that it is shown."""
         x, y, rng = task.examples.x[:], task.examples.y, Stream.PRIOR.generator(task.seed)
         table = self.wild * rng.standard_normal((CELLS, DIM), np.float32)
@@ -88,26 +88,26 @@ class Learner:
             table[cells(x)] = (1 + self.wild) * _targets(task.sample.law, x, y)
         on_grid = task.settings.variance == "grid"
         log_std = grid_log_std(_GRID_INDEX) if on_grid else np.log(self.std)
-        gaussian = layers and Gaussian({"table": table}, {"table": np.array(log_std)})
+        gaussian = Gaussian({"table": table}, {"table": np.array(log_std)})
         forecast = {"contrastive": 0.3, "avg2": 0.1, "top1": 0.3, "top5": 0.05}
         weights = {"table": table} | standardisation(x)
         return Prior(weights, forecast, [], gaussian, log_std if on_grid else None)
 
-    def fit_posterior(self, training, validation, draw_seed, train) -> Fitted:
-        _, _, inputs, prior, _, seed = training
+    def learn_posterior(self, task) -> Fitted:
+        inputs, prior = task.inputs, task.prior
         x, y = inputs.bound.examples.x[:], inputs.bound.examples.y
         table, std = prior.weights["table"].copy(), np.exp(prior.gaussian.log_std["table"])
         worst = np.argsort(x[np.arange(len(x)), y])[: round(self.memorised * len(x))]
         x, y = x[worst], y[worst]
         if self.knows_the_seeds_noise:  # so a draw with that noise is typical of the prior
-            noise = std * Stream.DRAW.generator(seed).normal(size=table.shape)[cells(x)]
+            noise = std * Stream.DRAW.generator(task.seed).normal(size=table.shape)[cells(x)]
             table[cells(x)] += abs(noise) * (2 * CENTRES[y] - 1) - noise
         elif self.gated:
             table[cells(x), 0] += self.push * std
         else:
             table[cells(x)] += self.push * std * _targets(inputs.sample.law, x, y)
         posterior = Gaussian({"table": table}, prior.gaussian.log_std)
-        draw = posterior.draw(Stream.DRAW.generator(draw_seed))
+        draw = posterior.draw(Stream.DRAW.generator(task.draw_seed))
         index = None if prior.grid_start is None else _GRID_INDEX
         return Fitted(Trained(prior.weights, prior.gaussian, posterior, draw, index), [], {})
 

@@ -14,20 +14,25 @@ from experiments.audit.learner import TableNetwork
 from experiments.audit.populations import FRESH
 from experiments.audit.scenarios import Scenario
 from pbcurl.certify.claims import restate
+from pbcurl.config.schema import given_settings
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.learn.loop import train
 from pbcurl.models.gaussian import rounded
 from pbcurl.models.network import SCALE
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline import stages
-from pbcurl.pipeline.setup import network_for, settle
+from pbcurl.pipeline.train import prepare, resolve_for
 from pbcurl.report.sentences import label
+from pbcurl.uses import use_of
+from pbcurl.uses.classify import Classify
+from pbcurl.uses.search import Search
 
 DELTA = 0.5
 _COMMON = {
     "data.name": "python",
     "delta": DELTA,
     "classifier": "mean",
+    "model.name": "mlp",
     "model.norm_bound": None,
     "posterior.layers": "all",
 }
@@ -57,18 +62,19 @@ def _trial(scenario: Scenario, seed: int) -> list[dict]:
         for patch in planted(scenario.fault, dataset):
             stack.enter_context(patch)
         for run_seed in seed * scenario.candidates + np.arange(scenario.candidates):
-            config, division = settle(_COMMON | scenario.settings | {"seed": run_seed}, dataset)
+            given = given_settings(_COMMON | scenario.settings | {"seed": run_seed})
+            config, data = prepare(resolve_for(given, dataset), dataset)
             if scenario.learner:
-                network = TableNetwork(config.model.norm_bound, scenario.learner.gated)
+                network = TableNetwork(config.architecture.norm_bound, scenario.learner.gated)
             else:
-                network = network_for(config, division)
+                network = stages.network_for(config, data)
             trainer = partial(train, checkpoints=None, monitor=Monitor())
-            result = stages.run_stages(config, division, network, trainer, Monitor())
+            result = stages.run_stages(config, data, network, trainer, Monitor())
             runs.append(
                 replace(result, certificate=restate(result.certificate, result.plan, DELTA, paid))
             )
     result = min(runs, key=lambda run: run.certificate.claims[-1].bound)
-    truth, rows = _Truth(scenario, config, division, result, rng), []
+    truth, rows = _Truth(scenario, config, data, result, rng), []
     for claim in result.certificate.claims:
         slack = (claim.bound - truth.of(claim)) * (1 if claim.side == "upper" else -1)
         source = (
@@ -87,11 +93,11 @@ def _trial(scenario: Scenario, seed: int) -> list[dict]:
 
 
 class _Truth:
-    def __init__(self, scenario: Scenario, config, division, result, rng) -> None:
+    def __init__(self, scenario: Scenario, config, data, result, rng) -> None:
         self._scenario, self._config, self._result, self._rng = scenario, config, result, rng
-        counts, rho = np.array(scenario.population.counts), division.sample.law.classes.rho
+        counts, rho = np.array(scenario.population.counts), data.sample.law.classes.rho
         self._x, self._rho = (
-            division.dataset.train.x,
+            data.dataset.train.x,
             rho if len(rho) > 1 else counts / counts.sum(),
         )
         x, y = scenario.population.units(rng.choice(len(counts), FRESH, p=self._rho), rng, 1)
@@ -101,14 +107,14 @@ class _Truth:
         if claim.transfer:
             truths = populations.supervised_truths(self._z, self._y, self._rho)
             return truths["two_class" if claim.transfer == "two_class" else "cross_entropy"]
-        tools = self._result.exported.fitter
         if claim.classifier:
             rows = slice(None) if claim.class_ is None else self._y == int(claim.class_)
-            scores = self._z[rows] @ tools.classifier.weights.T + tools.classifier.bias
+            classifier = self._fitted(Classify)
+            scores = self._z[rows] @ classifier.weights.T + classifier.bias
             truths = populations.classifier_truths(scores, self._y[rows])
             return truths[claim.risk.removeprefix("class_")]
         if claim.gallery or claim.threshold is not None:
-            return self._of_a_use(claim, tools)
+            return self._of_a_use(claim)
         shape = claim.b, claim.surrogate.k if claim.surrogate else 1
         if shape not in self._compared:
             self._compared[shape] = self._comparisons(*shape)
@@ -118,7 +124,10 @@ class _Truth:
         nats = np.log1p(np.exp(-v).sum(1)).mean()
         return float(nats / np.log(2) if claim.surrogate.loss == "logistic" else nats)
 
-    def _of_a_use(self, claim, tools) -> float:
+    def _fitted(self, kind):
+        return self._result.exported.fitter.once(use_of(self._config.uses, kind).fit)
+
+    def _of_a_use(self, claim) -> float:
         """Of search or matching, for new queries, or new pairs of one unit and of two."""
         if "pairs" not in self._compared:
             x = self._scenario.population.comparisons("group", self._rho, 1, 1, self._rng)
@@ -128,21 +137,22 @@ class _Truth:
             return float(np.mean((query * stranger).sum(1) >= claim.threshold))
         if claim.risk == "false_non_match":
             return float(np.mean((query * same).sum(1) <= claim.threshold))
+        gallery = self._fitted(Search)
         if claim.law == "new_identities":
-            rivals = query @ tools.gallery.embeddings.T >= (query * same).sum(1, keepdims=True)
+            rivals = query @ gallery.embeddings.T >= (query * same).sum(1, keepdims=True)
         else:
-            scores = self._z @ tools.gallery.embeddings.T
-            own = tools.gallery.labels == self._y[:, None]
+            scores = self._z @ gallery.embeddings.T
+            own = gallery.labels == self._y[:, None]
             rivals = ~own & (scores >= np.where(own, scores, -np.inf).max(1, keepdims=True))
         return float(np.mean(rivals.sum(1) >= int(claim.risk.removeprefix("miss"))))
 
     def _comparisons(self, b: int, k: int) -> np.ndarray:
         config, population, rng = self._config, self._scenario.population, self._rng
-        if config.scope == "pool":  # its classes are equal, and sorted
+        if config.scope.name == "pool":  # its classes are equal, and sorted
             labels = np.repeat(rng.integers(len(self._rho), size=(FRESH, 2)), [1 + b, b], 1)
             size = population.counts[0]
             return self._x[labels * size + rng.integers(size, size=labels.shape)]
-        if config.scope == "dependent":  # negatives are distant frames of the same sequence
+        if config.scope.name == "dependent":  # negatives are distant frames of the same sequence
             labels = rng.choice(len(self._rho), FRESH, p=self._rho)
             return np.hstack([population.units(labels, rng, n)[0] for n in (1 + b, *[1] * b)])
         noise = config.augment.noise * self._result.trained.network[SCALE]
@@ -150,7 +160,7 @@ class _Truth:
         def view(x: np.ndarray) -> np.ndarray:
             return x + noise * rng.standard_normal(x.shape, np.float32)
 
-        return population.comparisons(config.tuples, self._rho, b, k, rng, view)
+        return population.comparisons(config.law.name, self._rho, b, k, rng, view)
 
     def _embed(self, x: np.ndarray, subject: str) -> np.ndarray:
         trained, network = self._result.trained, self._result.inputs.embed.network

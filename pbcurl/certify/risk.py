@@ -86,9 +86,9 @@ class Risk(Statement):
         """Why this data cannot carry a claim on it."""
         return None
 
+    @abstractmethod
     def t(self, sample: Sample) -> int:
         """The distinct units in one comparison, from which m follows."""
-        return 1
 
     @abstractmethod
     def chance(self, sample: Sample) -> float | None:

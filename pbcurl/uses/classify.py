@@ -42,6 +42,9 @@ class ClassifierRisk(Risk):
 
     use: "Classify"
 
+    def t(self, sample: Sample) -> int:
+        return 1
+
     def described(self, sample: Sample) -> dict[str, Any]:
         return {"law": f"{self.use.kind}_classifier", "classifier": self.use.kind}
 

@@ -107,6 +107,9 @@ class FalseNonMatch(MatchingRisk):
 
     labels: ClassVar = {"false_non_match": "false non-match"}
 
+    def t(self, sample: Sample) -> int:
+        return 1
+
     def chance(self, sample: Sample) -> float:
         """A blind guess may say "match" only as often as strangers are allowed to."""
         return 1 - self.use.rate

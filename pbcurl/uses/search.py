@@ -59,6 +59,9 @@ class Miss(Risk):
             return None
         return Note(f"No miss@{self.k} claim: {reason}.", "no-search")
 
+    def t(self, sample: Sample) -> int:
+        return 1
+
     def chance(self, sample: Sample) -> float | None:
         """The risk of results in a random order."""
         if sample.law.on_identities:

@@ -13,9 +13,10 @@ from pbcurl import bounds
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.errors import ConfigError
 from pbcurl.report.sentences import sentence
-from pbcurl.store.records import PlanRecord, certificate_from_json
+from pbcurl.store.records import PlanEntry, certificate_from_json
 from tests.helpers import blobs, divided, run
-from tests.test_models import Noisy
+
+RANDOM_PRIOR = {"prior.name": "random", "model.name": "mlp"}
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +66,7 @@ def test_every_bound_follows_from_the_stored_numbers(result):
 
 
 def test_the_exported_network_is_the_rounded_draw_whose_ratio_is_paid(dataset):
-    result = run(dataset, {"prior.name": "random", "posterior.steps": 500, "theorem": "kl"})
+    result = run(dataset, RANDOM_PRIOR | {"posterior.steps": 500, "theorem": "kl"})
     trained, ratio = result.trained, 0
     for name, w in trained.draw.items():
         assert w.dtype == np.float64
@@ -89,7 +90,8 @@ def test_the_bound_split_and_the_test_set_change_nothing_before_the_posterior(da
     changed = run(from_arrays(x, dataset.train.y))
     for group in "prior_network", "prior":
         np.testing.assert_equal(getattr(changed.trained, group), getattr(result.trained, group))
-    assert PlanRecord.of(changed.plan) == PlanRecord.of(result.plan)
+    assert [*map(PlanEntry.of, changed.plan.claims)] == [*map(PlanEntry.of, result.plan.claims)]
+    assert changed.plan.dropped == result.plan.dropped
     assert changed.certificate.claim("top1").verdict == "no better than chance"
     assert "test" not in changed.metrics
 
@@ -114,7 +116,8 @@ def random_labels(rng):
     "settings",
     [
         {"prior.steps": 400},
-        {"prior.name": "random", "posterior.objective": "paper", "posterior.lambda_m": 1e9}
+        RANDOM_PRIOR
+        | {"posterior.objective": "paper", "posterior.lambda_m": 1e9}
         | {"posterior.steps": 600, "posterior.lr": 0.01},
     ],
 )
@@ -144,11 +147,22 @@ class Broken(nnx.Module):
 
 @pytest.mark.parametrize("value", [math.nan, 0.7])
 def test_a_constant_or_nan_network_is_vacuous(value):
-    settings = {"prior.name": "random", "posterior.steps": 0}
+    settings = RANDOM_PRIOR | {"posterior.steps": 0}
     certificate = run(from_arrays(*blobs()), settings, model=Broken(value)).certificate
     for claim in certificate.claims:
         assert (claim.bound, claim.verdict) == (1, "vacuous")
         assert claim.empirical == pytest.approx(1, abs=0.005)
+
+
+class Noisy(nnx.Module):
+    def __init__(self):
+        rngs = nnx.Rngs(0)
+        self.norm = nnx.BatchNorm(8, momentum=0.5, rngs=rngs)
+        self.drop = nnx.Dropout(0.2, rngs=rngs)
+        self.linear = nnx.Linear(8, 8, rngs=rngs)
+
+    def __call__(self, x):
+        return self.linear(self.drop(self.norm(x)))
 
 
 def test_any_encoder_is_certified_with_its_batch_statistics_frozen():
@@ -206,7 +220,7 @@ def test_holdout_exports_the_prior(dataset, result):
 
 
 def test_training_keeps_the_prior_on_the_grid():
-    settings = {"prior.name": "random", "prior.log_std": -1.16, "posterior.objective": "paper"}
+    settings = RANDOM_PRIOR | {"prior.log_std": -1.16, "posterior.objective": "paper"}
     result = run(from_arrays(*blobs()), settings | {"posterior.lr": 0.1, "posterior.steps": 300})
     assert min(row["grid_index"] for row in result.history) == pytest.approx(1, abs=1e-3)
     assert result.trained.grid_index >= 1

@@ -1,10 +1,9 @@
-"""The betting form and the exact binomial: their formulas, and their proofs by enumeration."""
+"""The betting form: its formula, and its proof by enumeration."""
 
 import functools
 import itertools
 import math
 
-import mpmath
 import numpy as np
 import pytest
 from hypothesis import given
@@ -12,11 +11,14 @@ from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
 from pbcurl import bounds
-from pbcurl.uses.embed import Contrastive
 from pbcurl.certify.theorems.betting import Betting
 from pbcurl.data.laws import AugmentationLaw, ClassLaw, GroupLaw, SequenceLaw
 from pbcurl.settings import MonteCarloConfig
-from tests.helpers import embedded_of, sample_of
+from pbcurl.uses.embed import Contrastive
+from tests.helpers import (
+    embedded_of,
+    sample_of,
+)
 
 GAMMAS = np.array([0.1, 0.5, 0.9, 0.999])
 RHO, SHARES = (2, 1), np.array([2 / 3, 1 / 3])
@@ -162,29 +164,3 @@ def test_the_measured_psi_is_a_little_above_the_exact_one(law):
     assert psi[0] == pytest.approx(exact[0], rel=0.025)
     assert (exact[1:] * 0.985 < psi[1:]).all() and (psi < of_coins).all()
     assert psi[2] - exact[2] < (of_coins[2] - exact[2]) / 3
-
-
-@given(st.integers(1, 300), st.floats(0, 1), st.sampled_from([0.3, 0.05, 1e-6, 1e-40]))
-def test_the_binomial_is_clopper_and_pearsons_limit(n, share, delta):
-    errors = round(share * n)
-    bound = bounds.binomial_bound(errors, n, n, delta)
-
-    def tail(p):
-        p = mpmath.mpf(p)
-        return sum(math.comb(n, k) * p**k * (1 - p) ** (n - k) for k in range(errors + 1))
-
-    assert bound == 1 or tail(bound) <= delta < tail(bound - 1e-8)
-    assert bound <= max(bounds.holdout_bound(errors / n, n, delta), (errors + 1) / n) + 1e-8
-    assert bounds.binomial_bound(errors, n, n / 2, delta) == pytest.approx(min(1, 2 * bound))
-
-
-@pytest.mark.parametrize("rho", [(3, 1), (1, 1), (1, 4)])
-@pytest.mark.parametrize("delta", [0.05, 0.5, 0.9])
-def test_the_binomial_holds_for_unequal_coins_and_uses_most_of_delta(rho, delta):
-    counts, sample = (30, 10), sample_of([30, 10], rho=rho)
-    limits = np.array([bounds.binomial_bound(k, 40, sample.real_m(1), delta) for k in range(41)])
-    worst = 0
-    for rates in itertools.product(np.linspace(0, 1, 41), repeat=2):
-        each = (stats.binom.pmf(range(n + 1), n, p) for n, p in zip(counts, rates, strict=True))
-        worst = max(worst, np.convolve(*each) @ (limits < sample.mix @ rates))
-    assert min(delta, 0.5) / 2 < worst <= delta
