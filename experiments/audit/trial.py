@@ -23,7 +23,6 @@ from pbcurl.monitor import Monitor
 from pbcurl.pipeline import stages
 from pbcurl.pipeline.train import prepare, resolve_for
 from pbcurl.report.sentences import label
-from pbcurl.uses import use_of
 from pbcurl.uses.classify import Classify
 from pbcurl.uses.search import Search
 
@@ -125,7 +124,8 @@ class _Truth:
         return float(nats / np.log(2) if claim.surrogate.loss == "logistic" else nats)
 
     def _fitted(self, kind):
-        return self._result.exported.fitter.once(use_of(self._config.uses, kind).fit)
+        (use,) = (use for use in self._config.uses if isinstance(use, kind))
+        return self._result.exported.fitter.once(use.fit)
 
     def _of_a_use(self, claim) -> float:
         """Of search or matching, for new queries, or new pairs of one unit and of two."""

@@ -6,24 +6,14 @@ the keys of `certificate.json`.
 
 import math
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from pbcurl.certify.estimate import Estimate, Measurement
 from pbcurl.certify.ledger import Entry
 from pbcurl.notes import Note
 
 FORMAT = 3
-
-
-class NoteIds(NamedTuple):
-    """A stable identifier for each note of a certificate."""
-
-    dropped: tuple[str, ...]
-    assumptions: tuple[str, ...]
-    warnings: tuple[str, ...]
-
-
-NOTES = NoteIds._fields
+NOTES = ("dropped", "assumptions", "warnings")  # the fields of a certificate that hold notes
 # The fields of a claim that a file holds only if they are set, and their keys there.
 OPTIONAL = {name: name.rstrip("_") for name in ("class_", "classifier", "threshold", "gallery")}
 
@@ -119,7 +109,7 @@ class Claim:
 
     @property
     def verdict(self) -> str | None:
-        """What is wrong with the bound, if it says nothing."""
+        """Why the bound is uninformative, or None if it is informative."""
         if self.side == "lower":
             return "vacuous" if self.bound <= 0 else None
         if self.bound >= self.top:
@@ -142,14 +132,10 @@ class Certificate:
     assumptions: tuple[Note, ...]
     warnings: tuple[Note, ...]
 
-    @property
-    def ids(self) -> NoteIds:
-        return NoteIds(*(tuple(note.id for note in getattr(self, key)) for key in NOTES))
-
     def claim(
         self, risk: str, subject: str = "network", side: str = "upper", *, class_: object = None
     ) -> Claim:
-        """Where several theorems bound one risk, this is the first of their claims.
+        """Return the claim on a risk. If several theorems bound it, this is the first claim.
 
         For `class_top1` it is the worst class's, unless `class_` names one.
         """
@@ -166,15 +152,16 @@ class Certificate:
         raise KeyError(" ".join([f"{lack}{claimed or '-'}.", *self.dropped]))
 
     def to_json(self) -> dict[str, Any]:
-        """The content of `certificate.json`."""
+        """Return the content of `certificate.json`."""
         stored: dict[str, Any] = {"format": FORMAT} | asdict(self)
         for entry, claim in zip(stored["claims"], self.claims, strict=True):
             entry["verdict"] = claim.verdict
             for field, key in OPTIONAL.items():
                 if (value := entry.pop(field)) is not None:
                     entry[key] = value
-        stored |= {key: tuple(map(str, getattr(self, key))) for key in NOTES}
-        return stored | {"ids": self.ids._asdict()}
+        texts = {key: tuple(map(str, getattr(self, key))) for key in NOTES}
+        ids = {key: tuple(note.id for note in getattr(self, key)) for key in NOTES}
+        return stored | texts | {"ids": ids}
 
 
 def _letters(name: str) -> str:
@@ -182,5 +169,5 @@ def _letters(name: str) -> str:
 
 
 def upward(bound: float, digits: int = 3) -> float:
-    """A bound for display: rounding it down would overstate the claim."""
+    """Round a bound up for display, since rounding it down would overstate the claim."""
     return math.ceil(bound * 10**digits) / 10**digits

@@ -16,7 +16,7 @@ class Subject(Enum):
 
     @property
     def shown_as(self) -> str:
-        """A certificate calls the exported network `network`, however it was made."""
+        """Its name in a certificate, where the exported network is always `network`."""
         return "posterior" if self is Subject.POSTERIOR else "network"
 
 

@@ -38,7 +38,7 @@ class Ingredients:
 
     @classmethod
     def from_certificate(cls, plan: Plan, certificate: Certificate) -> "Ingredients":
-        """As it states them. Its corollaries come after the planned claims."""
+        """Read them back from a certificate, whose corollaries follow the planned claims."""
         measurements, divergences = {}, {}
         for planned, claim in zip(plan.claims, certificate.claims, strict=False):
             if (planned.risk.name, planned.subject.shown_as) != (claim.risk, claim.subject):
@@ -53,10 +53,12 @@ class Ingredients:
 def make_claims(
     plan: Plan, measured: Ingredients, delta: float
 ) -> tuple[tuple[Claim, ...], tuple[Entry, ...]]:
-    """The claims, and the ledger's entries."""
+    """Bound each planned claim, and return the claims and the ledger's entries."""
     if any(map(math.isnan, measured.divergences.values())):
         raise ValueError("the divergence is NaN")
-    ledger, claims, corollaries = Ledger(delta), [], list[Claim]()
+    ledger = Ledger(delta)
+    claims = []
+    corollaries: list[Claim] = []
     for planned in plan.claims:
         claim = _claim(planned, measured, ledger)
         if comparison := planned.comparison:
@@ -69,14 +71,15 @@ def make_claims(
 
 
 def restate(certificate: Certificate, plan: Plan, delta: float, candidates: int = 1) -> Certificate:
-    """The same claims from the same measurements, at another δ or as one of several candidates."""
+    """Bound the same measurements again, at another δ or as one of several candidates."""
     measured = Ingredients.from_certificate(plan, certificate)
     claims, ledger = make_claims(plan, measured, delta / candidates)
     return replace(certificate, delta=delta, claims=claims, ledger=ledger)
 
 
 def _claim(planned: PlannedClaim, measured: Ingredients, ledger: Ledger) -> Claim:
-    risk, sample, measurement = planned.risk, planned.sample, measured.measurements[planned.key]
+    risk, sample = planned.risk, planned.sample
+    measurement = measured.measurements[planned.key]
     divergence, grid_index = 0.0, None
     if planned.subject is not Subject.PRIOR:
         divergence = max(0.0, measured.divergences[planned.subject])
@@ -112,13 +115,13 @@ def _claim(planned: PlannedClaim, measured: Ingredients, ledger: Ledger) -> Clai
         holdout=None,
         side=risk.side,
         transfer=None,
-        threshold=measurement.threshold,
+        threshold=measurement.threshold if risk.has_threshold else None,
         **described | risk.described(sample),
     )
 
 
 def _spend(ledger: Ledger, planned: PlannedClaim) -> tuple[float, float | None]:
-    """The shares of δ for the theorem, and for the Monte Carlo correction if there is one."""
+    """Take the shares of δ for the theorem, and for any Monte Carlo correction."""
     subject, risk, side = planned.subject.shown_as, planned.risk.key, planned.risk.side
     id = f"{subject}/{risk}/{side}"
     words = f"{subject} {risk}" if side == "upper" else f"{subject} {risk} from below"

@@ -1,7 +1,7 @@
 """One network's embeddings of one part of the data. A `Risk` reads its losses from these."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -27,8 +27,11 @@ class Part:
     listed: Tuples | None = None  # a fixed list of tuples of `compared`
 
 
-class _Remembering:
-    """It keeps what a function makes of it, so that several risks can share that work."""
+@dataclass(frozen=True)
+class _Memo:
+    """An object that caches functions of itself by name, so that several risks share that work."""
+
+    _results: dict[str, Any] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def once(self, function: Callable[[Self], T]) -> T:
         """Return `function(self)`, which is computed only the first time."""
@@ -40,13 +43,9 @@ class _Remembering:
         """Take `result` for `function(self)` from now on."""
         self._results[function.__qualname__] = result
 
-    @cached_property
-    def _results(self) -> dict[str, Any]:
-        return {}
-
 
 @dataclass(frozen=True)
-class UseFitter(_Remembering):
+class UseFitter(_Memo):
     """One network and the prior split: all that a classifier, gallery or threshold may see.
 
     `fitter.once(use.fit)` is what that use fits to them.
@@ -71,8 +70,8 @@ class UseFitter(_Remembering):
 
 
 @dataclass(frozen=True)
-class EmbeddedPart(_Remembering):
-    """Each array is computed when a risk first asks for it."""
+class EmbeddedPart(_Memo):
+    """One network's embeddings of a part. Each array is computed when a risk first needs it."""
 
     sample: Sample
     part: Part
@@ -92,7 +91,8 @@ class EmbeddedPart(_Remembering):
         return self.part.examples.units.weights(self.sample.law.classes.rho)
 
     def with_fit(self, fit: Callable[[UseFitter], T], fitted: T) -> "EmbeddedPart":
-        """The same embeddings, with `fitted` in the place of what `fit` gives."""
-        fitter = replace(self.fitter, embed=lambda _: self.z)
-        fitter.remember(fit, fitted)
-        return replace(self, fitter=fitter)
+        """Return the same embeddings, with `fitted` in the place of what `fit` gives."""
+        other = replace(self, fitter=replace(self.fitter))
+        other.fitter.remember(fit, fitted)
+        vars(other)["z"] = self.z
+        return other

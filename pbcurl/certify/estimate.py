@@ -22,7 +22,7 @@ class Estimate:
     variance: float | None = None
 
     def upper(self, delta: float | None) -> float:
-        """A bound on the exact mean that fails with probability at most `delta`."""
+        """Return a bound on the exact mean that fails with probability at most `delta`."""
         if self.method == "exact":
             return self.mean
         if delta is None or self.n is None:
@@ -48,7 +48,7 @@ class Losses:
     def estimate(
         self, method: Method, of: Callable[[np.ndarray], np.ndarray] = np.asarray
     ) -> Estimate:
-        """The mean of a function from [0, 1] to [0, 1] of each comparison's loss."""
+        """Estimate the mean of `of(loss)`, where `of` maps [0, 1] into [0, 1]."""
         draws = of(self.values).mean(1)
         mean = float(np.average(draws, weights=self.weights).clip(0, 1))
         if method == "exact":
@@ -68,6 +68,6 @@ class Measurement:
         return self.estimate, *self.statistics
 
     def upper(self, delta: float | None) -> list[float]:
-        """Bounds on the mean loss and on each statistic, which all hold but for `delta`."""
+        """Bound the mean loss and each statistic, jointly with probability 1 − `delta`."""
         share = delta and delta / len(self.estimates)
         return [estimate.upper(share) for estimate in self.estimates]

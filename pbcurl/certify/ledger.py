@@ -18,7 +18,8 @@ class Ledger:
     def __init__(self, delta: float) -> None:
         if not 0 < delta < 1:
             raise ValueError(f"delta must lie strictly between 0 and 1, not {delta}")
-        self._delta, self._left = delta, WHOLE
+        self._delta = delta
+        self._left = WHOLE
         self.entries: tuple[Entry, ...] = ()
 
     def spend(self, id: str, purpose: str, parts: int) -> float:
@@ -31,6 +32,6 @@ class Ledger:
 
 
 def apportion(weights: list[float]) -> list[int]:
-    """Parts in proportion to `weights`, each at least 1, that sum to at most `WHOLE`."""
+    """Return parts in proportion to `weights`, each at least 1, that sum to at most `WHOLE`."""
     total = math.fsum(weights)
     return [1 + math.floor((WHOLE - len(weights)) * weight / total) for weight in weights]

@@ -24,7 +24,7 @@ _YARDSTICK_ESTIMATE_PARTS = WHOLE // 50
 
 @dataclass(frozen=True)
 class PlannedClaim:
-    """Only the theorem and the shares of δ are choices. The rest follows from them."""
+    """A claim to be made. Only its theorem and its shares of δ are choices; the rest follows."""
 
     settings: ClaimSettings
     whole: Sample
@@ -42,7 +42,7 @@ class PlannedClaim:
 
     @property
     def key(self) -> tuple[Subject, Risk]:
-        """What its measurement is filed under."""
+        """The key of its measurement in `Ingredients.measurements`."""
         return self.subject, self.risk
 
     @property
@@ -55,7 +55,7 @@ class PlannedClaim:
 
     @property
     def theorem_delta(self) -> float:
-        """About what the ledger will give it."""
+        """The theorem's share of δ, up to the ledger's rounding."""
         return self.settings.delta * self.parts / WHOLE
 
     @property
@@ -69,7 +69,7 @@ class PlannedClaim:
 
     @property
     def method(self) -> Method:
-        """Its Monte Carlo correction."""
+        """The Monte Carlo correction that its estimate takes."""
         if self.sampling.draws is None:
             return "exact"
         averaged = self.subject is Subject.POSTERIOR or self.theorem.averages
@@ -77,7 +77,7 @@ class PlannedClaim:
 
     @property
     def comparison(self) -> "PlannedClaim | None":
-        """The same risk of the prior's mean network, with a whole δ to itself."""
+        """The hold-out claim on the prior's mean network, which has a whole δ to itself."""
         if self.yardstick is None:
             return None
         alone = replace(self, subject=Subject.PRIOR, theorem=self.yardstick, yardstick=None)
@@ -85,7 +85,7 @@ class PlannedClaim:
         return replace(alone, parts=WHOLE - spare, estimate_parts=spare)
 
     def claimed(self, bound: float) -> float:
-        """From a bound on what is measured to one on the risk."""
+        """Convert a bound on the measured part of the risk into one on the whole risk."""
         return self.risk.unscaled(min(1.0, math.nextafter(bound + self.offset, 2)))
 
 
@@ -159,7 +159,7 @@ def make_plan(
 
 
 def _choose(asked: str, subject: Subject, forecast: ClaimForecast) -> Theorem | None:
-    """The first theorem of the family that suits this claim and is true of it."""
+    """Return the first theorem of the family that suits this claim and is true of it."""
     kinds = (THEOREMS[name] for name in THEOREMS[asked].family)
     theorems = (kind.prepare(forecast) for kind in kinds)
     true = (t for t in theorems if t.applies(forecast.risk, subject, forecast.sample))
@@ -167,7 +167,7 @@ def _choose(asked: str, subject: Subject, forecast: ClaimForecast) -> Theorem | 
 
 
 def _prices(claim: PlannedClaim, forecast: ClaimForecast) -> list[float]:
-    """Of a nat in the theorem, and in the Monte Carlo correction if there is one."""
+    """Return what a nat adds to the bound, in the theorem and in any Monte Carlo correction."""
     prices = [claim.theorem.price(forecast, claim.m)]
     if draws := claim.sampling.draws:
         prices.append(price_of_a_nat(forecast.guess(claim.m), draws * claim.sampling.per_draw))

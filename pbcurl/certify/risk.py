@@ -1,4 +1,4 @@
-"""What every risk knows."""
+"""The base classes of risks: how each is worded, measured and bounded."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
@@ -27,7 +27,7 @@ class Sampling(NamedTuple):
 
 
 class Statement(ABC):
-    """How the claims on one kind of risk are put into words. It needs only the claim."""
+    """The wording of the claims on one kind of risk. It needs nothing but the claim."""
 
     labels: ClassVar[Mapping[str, str]]  # for display, by the names of this kind's risks
     # A primary risk lies in [0, 1], is forecast on the prior split and has a hold-out comparison.
@@ -35,28 +35,28 @@ class Statement(ABC):
 
     @classmethod
     def label_of(cls, name: str) -> str | None:
-        """The label of the risk with that name, or None if it is not of this kind."""
+        """Return the label of the risk with that name, or None if it is not of this kind."""
         return cls.labels.get(name)
 
     @classmethod
     def label(cls, claim: Claim) -> str:
-        """A few words that tell a claim from the others of its certificate."""
+        """Return a few words that tell a claim from the others of its certificate."""
         return str(cls.label_of(claim.risk))
 
     @classmethod
     def test_key(cls, claim: Claim) -> str:
-        """The name of the test figure for what a claim bounds."""
+        """Return the key of the test figure for the risk that a claim bounds."""
         return claim.risk
 
     @classmethod
     def advice(cls, claim: Claim) -> str | None:
-        """What to ask for instead, if a claim says little."""
+        """Suggest other settings, if a claim is uninformative."""
         return None
 
     @classmethod
     @abstractmethod
     def promise(cls, claim: Claim) -> str:
-        """A claim in plain words."""
+        """Put a claim into plain words."""
 
 
 class Risk(Statement):
@@ -64,6 +64,7 @@ class Risk(Statement):
 
     side: str = "upper"
     of_posterior: ClassVar[bool] = False  # whether the posterior's is claimed too: see `TupleRisk`
+    has_threshold: ClassVar[bool] = False  # whether a fitted threshold decides its mistakes
 
     @property
     def name(self) -> str:
@@ -76,34 +77,34 @@ class Risk(Statement):
         return self.name
 
     def narrowed(self, sample: Sample) -> Sample:
-        """The part of the bound split that it is measured on."""
+        """Return the part of the bound split that the risk is measured on."""
         return sample
 
     def in_scope(self, sample: Sample) -> bool:
         return not sample.scope.measures_list
 
     def obstacle(self, sample: Sample) -> Note | None:
-        """Why this data cannot carry a claim on it."""
+        """Return why this data cannot carry a claim on the risk, or None if it can."""
         return None
 
     @abstractmethod
     def t(self, sample: Sample) -> int:
-        """The distinct units in one comparison, from which m follows."""
+        """Return the number of distinct units in one comparison, from which m follows."""
 
     @abstractmethod
     def chance(self, sample: Sample) -> float | None:
-        """The risk of the best guess that ignores the example, if the sample says enough."""
+        """Return the risk of the best guess that ignores the example, if the sample gives it."""
 
     def is_coin(self, sample: Sample) -> bool:
         """Whether a unit's loss is always 0 or 1, however it is averaged."""
         return False
 
     def blind_guess(self, chance: float) -> float:
-        """A forecast, where there is no validation share to give one."""
+        """Guess the risk, where there is no validation share to forecast it."""
         return chance / 2
 
     def offset(self, sample: Sample) -> float:
-        """The part of the risk that is accounted for exactly, and not measured."""
+        """Return the part of the risk that is known exactly, and so is not measured."""
         return 0.0
 
     def unscaled(self, value: float) -> float:
@@ -112,28 +113,41 @@ class Risk(Statement):
 
     @abstractmethod
     def described(self, sample: Sample) -> dict[str, Any]:
-        """A claim's `law`, and any of its other fields that this risk sets."""
+        """Return a claim's `law`, and any of its other fields that this risk sets."""
 
     def sampling(self, sample: Sample, sizes: MonteCarloConfig, averaged: bool) -> Sampling:
-        """How it is measured for one network. If `averaged`, a loss may be a mean over rows."""
+        """Plan one network's measurement. If `averaged`, a loss may be a mean over rows."""
         return Sampling(None)
 
     @abstractmethod
     def losses(self, embedded: EmbeddedPart, sampling: Sampling, seed: int) -> Losses:
-        """One network's losses on the bound split."""
-
-    def exact(self, embedded: EmbeddedPart) -> float:
-        """The mean loss, for a risk that needs no sampling."""
-        return self.losses(embedded, Sampling(None), 0).estimate("exact").mean
+        """Measure one network's losses on the bound split."""
 
     def measurable(self, embedded: EmbeddedPart) -> bool:
         """Whether a test set or a validation share can give a figure."""
         return not self.obstacle(embedded.sample)
 
+    @abstractmethod
     def figures(self, embedded: EmbeddedPart, n: int, rng: np.random.Generator) -> Figures:
-        """Uncertified estimates, from about `n` tuples if it is sampled."""
-        return {self.key: self.exact(embedded)} if self.measurable(embedded) else {}
+        """Return uncertified estimates, from about `n` tuples if the risk is sampled."""
 
     def corollaries(self, claim: Claim) -> Iterator[Claim]:
-        """Claims that follow from one on this risk, and spend no more δ."""
+        """Yield the claims that follow from one on this risk, and spend no more δ."""
         yield from ()
+
+
+class UnitRisk(Risk):
+    """A risk with one loss for each unit, so that its empirical mean needs no sampling."""
+
+    def t(self, sample: Sample) -> int:
+        return 1
+
+    def is_coin(self, sample: Sample) -> bool:
+        return sample.single_rows
+
+    def exact(self, embedded: EmbeddedPart) -> float:
+        """Return the mean loss over the part's units."""
+        return self.losses(embedded, Sampling(None), 0).estimate("exact").mean
+
+    def figures(self, embedded: EmbeddedPart, n: int, rng: np.random.Generator) -> Figures:
+        return {self.key: self.exact(embedded)} if self.measurable(embedded) else {}

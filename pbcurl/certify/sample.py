@@ -1,4 +1,4 @@
-"""What is known of the bound split before its values are read, and so each claim's m."""
+"""What is known of the bound split before its values are read. Each claim's m follows from it."""
 
 from dataclasses import dataclass
 
@@ -21,13 +21,13 @@ class Sample:
     prior_rows: int = 0  # the rows of the prior split
 
     def real_m(self, t: int) -> float:
-        """The independent draws that it is worth, for comparisons that use `t` units."""
+        """Return how many independent draws it is worth, for comparisons of `t` units."""
         if self.tuples is None:
             return self.law.classes.real_m(self.counts, t)
         return self.scope.independent(self.tuples)
 
     def whole_m(self, t: int) -> int:
-        """The same, for a theorem that needs draws which share no unit."""
+        """Return the integer m, for a theorem that needs draws which share no unit."""
         if self.tuples is None:
             return self.law.classes.whole_m(self.counts, t)
         return self.scope.independent(self.tuples)

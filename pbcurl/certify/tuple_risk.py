@@ -24,7 +24,7 @@ class TupleRisk(Risk):
     def draw(
         self, sample: Sample, part: Part, n: int, rng: np.random.Generator, repeats: int = 1
     ) -> Tuples:
-        """`n` independent comparisons, whose mean loss is the empirical risk.
+        """Draw `n` independent comparisons, whose mean loss is the empirical risk.
 
         Each is listed `repeats` times in a row, with the same units and fresh rows of them.
         """
@@ -33,27 +33,26 @@ class TupleRisk(Risk):
     def score(
         self, sample: Sample, z: Embeddings, tuples: Tuples, anchors: int = 1
     ) -> Float[np.ndarray, " tuples"]:
-        """Each tuple's loss, as a mean with each of its first `anchors` members as the anchor."""
+        """Return each tuple's mean loss, with its first `anchors` members in turn as the anchor."""
 
     def mean_scores(
         self, sample: Sample, z: Embeddings, tuples: Tuples, sampling: Sampling
     ) -> Float[np.ndarray, " comparisons"]:
-        """All the tuples of one comparison must have been embedded by one network."""
+        """Return each comparison's mean loss. One network must have embedded all its tuples."""
         return self.score(sample, z, tuples, sampling.anchors).reshape(-1, sampling.repeats).mean(1)
 
     def stream(self, seed: int) -> np.random.Generator:
         return Stream.NETWORK_ESTIMATE.generator(seed)
 
     def losses(self, embedded: EmbeddedPart, sampling: Sampling, seed: int) -> Losses:
-        sample, part, z = embedded.sample, embedded.part, embedded.compared_z
+        sample, part = embedded.sample, embedded.part
+        z = embedded.compared_z
         if sampling.draws is None:
             assert part.listed is not None
             return Losses(self.score(sample, z, part.listed)[:, None])
-        rng, size, values = (
-            self.stream(seed),
-            max(1, _BLOCKS_AT_ONCE // (self.k * sampling.repeats)),
-            [],
-        )
+        rng = self.stream(seed)
+        size = max(1, _BLOCKS_AT_ONCE // (self.k * sampling.repeats))
+        values = []
         for start in range(0, sampling.draws, size):
             n = min(size, sampling.draws - start)
             tuples = self.draw(sample, part, n, rng, sampling.repeats)
@@ -64,7 +63,7 @@ class TupleRisk(Risk):
 def margins(
     z: Embeddings, rows: Int[np.ndarray, "tuples members"], b: int, anchors: int = 1
 ) -> Float[np.ndarray, "tuples anchors*k"]:
-    """f(x)·(mean f(x⁺) − mean f(x⁻_i)) in float64, for tuples whose members are these rows.
+    """Return f(x)·(mean f(x⁺) − mean f(x⁻_i)) in float64, for the tuples of these rows.
 
     With several `anchors`, the first members take turns as the anchor, and the margins of each turn
     follow those of the last.

@@ -9,29 +9,24 @@ from pbcurl.certify.embedded import EmbeddedPart
 from pbcurl.measure.embedding_map import t_sne
 from pbcurl.measure.inputs import Inputs
 from pbcurl.streams import Stream
-from pbcurl.uses import use_of
-from pbcurl.uses.classify import Classify
 
 _MAP_POINTS = 500
 _MAP_CLASSES = 10
 
 
 def diagnostics(inputs: Inputs, parts: Mapping[str, EmbeddedPart]) -> dict[str, Any]:
-    """The content of `diagnostics.json`, from the exported network's embeddings of named parts."""
+    """Return the content of `diagnostics.json`, from the exported network's embedded parts."""
     found: dict[str, Any] = {"top1_by_class": {}}
     for name, embedded in parts.items():
-        if embedded.part.examples.classes > 1:
-            errors = use_of(inputs.uses, Classify).errors_by_class(embedded).tolist()
-            found["top1_by_class"][name] = [None if np.isnan(e) else round(e, 5) for e in errors]
         for use in inputs.uses:
-            if use.chart and (points := use.curve(embedded)):
-                found.setdefault(use.chart.key, {})[name] = np.round(points, 6).tolist()
+            for key, values in use.diagnostics(embedded).items():
+                found.setdefault(key, {})[name] = values
     mapped = list(parts)[-1]
     return found | {"map": {"of": mapped, "points": _map(parts[mapped], inputs.seed)}}
 
 
 def _map(embedded: EmbeddedPart, seed: int) -> dict[int, list[list[float]]]:
-    """Some examples as points in the plane, by class. Nothing else is kept of them."""
+    """Place some examples in the plane, by class. Nothing else is kept of them."""
     examples = embedded.part.examples
     # The classes are evenly spaced in the order of their names.
     classes = np.linspace(0, examples.classes - 1, _MAP_CLASSES).round()

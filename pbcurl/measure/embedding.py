@@ -1,7 +1,6 @@
 """Embedding many examples with one network, or a few with each of many drawn networks."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 import numpy as np
@@ -17,7 +16,11 @@ from pbcurl.monitor import Update
 
 _BATCH_VALUES = 2**17  # input values for each device at a time: its activations stay in cache
 _BATCH_ROWS = 1024
-_FEW_WEIGHTS, _SMALL_DRAWS_AT_ONCE = 2**15, 20  # one such draw is too little work for a turn
+_FEW_WEIGHTS = 2**15
+_SMALL_DRAWS_AT_ONCE = 20  # one draw of so few weights is too little work for a step of the loop
+
+_Shared = tuple[Weights, Gaussian]  # the frozen weights, and the law of the others
+_KeyedRows = tuple[jax.Array, jax.Array]  # a draw's key, and the rows that it embeds
 
 
 class Embedder:
@@ -29,7 +32,7 @@ class Embedder:
         self._embed_draws = devices.jit(self._draw_and_embed)
 
     def __call__(self, weights: Weights, x: Rows, update: Update | None = None) -> Embeddings:
-        """`update` hears how many rows are done. A large result is mapped from disk."""
+        """Embed `x`, telling `update` how many rows are done. A large result lives on disk."""
         size = int(np.clip(_BATCH_VALUES // row_size(x), 1, _BATCH_ROWS)) * jax.device_count()
         weights = devices.put(weights)
 
@@ -49,16 +52,15 @@ class Embedder:
         keys: UInt32[np.ndarray, "draws 2"],
         x: Shaped[np.ndarray, "draws rows ..."],
     ) -> Float[np.ndarray, "draws rows dim"]:
-        """For each i, the embeddings of `x[i]` by the network that `keys[i]` draws."""
+        """Embed each `x[i]` by the network that `keys[i]` draws."""
         # Inside a loop, XLA's convolutions are ten times slower on a CPU.
         size = jax.device_count() if x.ndim == 5 and jax.default_backend() == "cpu" else len(x)
-        parts = [(keys[i : i + size], x[i : i + size]) for i in range(0, len(x), size)]
-        return np.concatenate(
-            [np.asarray(self._embed_draws((frozen, posterior), p)) for p in parts]
-        )
+        parts = ((keys[i : i + size], x[i : i + size]) for i in range(0, len(x), size))
+        shared = frozen, posterior
+        return np.concatenate([np.asarray(self._embed_draws(shared, part)) for part in parts])
 
-    def _draw_and_embed(self, shared: Any, items: Any) -> jax.Array:
-        def one(shared: Any, item: Any) -> jax.Array:
+    def _draw_and_embed(self, shared: _Shared, items: _KeyedRows) -> jax.Array:
+        def one(shared: _Shared, item: _KeyedRows) -> jax.Array:
             (frozen, posterior), (key, x) = shared, item
             return self.network.embed(frozen | sample(posterior, as_key(key)), x)
 

@@ -6,7 +6,10 @@ On a few hundred points scikit-learn's takes over twice as long, and longer stil
 import numpy as np
 from jaxtyping import Float
 
-_NEIGHBOURS, _STEPS, _EARLY_STEPS, _EARLY_PULL = 30, 250, 60, 8
+_NEIGHBOURS = 30
+_STEPS = 250
+_EARLY_STEPS = 60
+_EARLY_PULL = 8
 
 
 def t_sne(z: Float[np.ndarray, "rows dim"]) -> Float[np.ndarray, "rows 2"]:
@@ -24,8 +27,9 @@ def t_sne(z: Float[np.ndarray, "rows dim"]) -> Float[np.ndarray, "rows 2"]:
 
 
 def _affinities(z: np.ndarray) -> np.ndarray:
-    """Of pairs. Each point's Gaussian is narrowed, by bisection, to hold about `_NEIGHBOURS`."""
-    distances, others = _squared_distances(z), 1 - np.eye(len(z))
+    """Return the affinity of each pair. Bisection fits each point's Gaussian to `_NEIGHBOURS`."""
+    distances = _squared_distances(z)
+    others = 1 - np.eye(len(z))
     distances = np.maximum(distances - np.sort(distances, 1)[:, 1:2], 0)
     log_precision = np.zeros((len(z), 1))
     for step in 16 * 0.5 ** np.arange(12):

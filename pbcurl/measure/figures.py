@@ -35,7 +35,7 @@ def figures_of(
 def test_risks(
     trained: Trained, inputs: Inputs, exported: UseFitter, draws: int, monitor: Monitor
 ) -> dict[str, Figures]:
-    """The exported network's, and those of `draws` from the posterior, its mean and the prior's."""
+    """Test the exported network, `draws` from the posterior, its mean and the prior's mean."""
     found = {}
     if inputs.test_new:
         found["test"] = found["test_new"] = _on_new_classes(inputs, inputs.test_new, exported)
@@ -64,7 +64,7 @@ def test_risks(
 
 
 def empirical_risk(plan: Plan, inputs: Inputs, weights: Weights) -> Figures:
-    """The first claim's risk on the bound split, for a network that is only a comparison."""
+    """Estimate the first claim's risk on the bound split, for a network that is a comparison."""
     first = plan.claims[0]
     sampling = first.risk.sampling(inputs.sample, first.settings.sizes, False)
     losses = first.risk.losses(inputs.embedded(weights, inputs.bound), sampling, inputs.seed)
@@ -72,7 +72,7 @@ def empirical_risk(plan: Plan, inputs: Inputs, weights: Weights) -> Figures:
 
 
 def input_risks(inputs: Inputs, weights: Weights) -> dict[str, Figures]:
-    """The risks of the examples as their own embeddings: standardised, and of length 1."""
+    """Estimate the risks of the examples as their own embeddings: standardised, and of length 1."""
     inputs = replace(inputs, embed=Embedder(Network(Identity(), norm_bound=1.0)))
     embedded = inputs.embedded({name: weights[name] for name in (CENTRE, SCALE)}, inputs.bound)
     rng = _same_tuples(inputs)
@@ -96,13 +96,13 @@ def _tested(inputs: Inputs, embedded: EmbeddedPart, rng: np.random.Generator) ->
 
 
 def _losses(inputs: Inputs, embedded: EmbeddedPart) -> Figures:
-    """The figures of the risks that are not primary."""
+    """Estimate the risks that are not primary."""
     risks = [risk for use in inputs.uses for risk in use.risks(inputs.sample) if not risk.primary]
     return figures_of(risks, embedded, _TUPLES, Stream.EVALUATION.generator(inputs.seed, 2))
 
 
 def _on_new_classes(inputs: Inputs, part: Part, fitter: UseFitter) -> Figures:
-    """The risks that need nothing of a class from the prior split, with these classes' shares."""
+    """Estimate the risks that need nothing of a class from the prior split, on new classes."""
     sample = inputs.sample
     counts = part.examples.units.counts
     if sample.law.on_labels and len(counts) == 1:

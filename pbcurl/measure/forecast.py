@@ -30,7 +30,10 @@ _MOST_VIEWED = 2000  # units of each class
 
 
 class Forecaster:
-    """`validation` and `fitting` are units of `examples`, the prior split."""
+    """It estimates a network's risks on the `validation` units of `examples`, the prior split.
+
+    The uses are fitted to its `fitting` units.
+    """
 
     def __init__(
         self,
@@ -62,7 +65,7 @@ class Forecaster:
             self._whole = replace(self._quick, uses=uses, prior=trained_on)
 
     def score(self, weights: Weights) -> float:
-        """What early stopping minimises: the first of the usual risks."""
+        """Return what early stopping minimises: the first of the usual risks."""
         (first,) = _figures(self._quick, weights, most=1).values()
         return first
 

@@ -1,7 +1,5 @@
 """Measuring a certificate's ingredients on the bound split."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from pbcurl import devices
@@ -10,6 +8,7 @@ from pbcurl.certify.claims import Ingredients
 from pbcurl.certify.embedded import EmbeddedPart
 from pbcurl.certify.estimate import Losses, Measurement
 from pbcurl.certify.plan import Plan, PlannedClaim
+from pbcurl.certify.risk import Risk, Sampling
 from pbcurl.certify.tuple_risk import TupleRisk
 from pbcurl.data.rows import row_size
 from pbcurl.data.tuples import Tuples
@@ -29,7 +28,7 @@ _VALUES_AT_ONCE = 2**23
 def measure(
     plan: Plan, trained: Trained, inputs: Inputs, exported: EmbeddedPart, monitor: Monitor
 ) -> Ingredients:
-    """`exported` is the exported network's embedding of the bound split."""
+    """Measure every planned claim. `exported` is the exported network's embedded bound split."""
     prior = inputs.embedded(trained.prior_network, inputs.bound) if trained.draw else exported
     networks = {Subject.DRAW: exported, Subject.PRIOR: prior}
     of_networks = [claim for claim in plan.measured if claim.subject in networks]
@@ -43,40 +42,33 @@ def measure(
         if claim.subject is Subject.POSTERIOR:
             assert trained.posterior is not None
             rng = Stream.POSTERIOR_ESTIMATE.generator(inputs.seed)
+            weights = trained.prior_network, trained.posterior
             with monitor.task("measuring the posterior", claim.sampling.draws or 0) as update:
-                losses = _drawn_losses(
-                    claim, trained.prior_network, trained.posterior, inputs, rng, update
-                )
+                losses = _drawn_losses(claim.risk, claim.sampling, *weights, inputs, rng, update)
             measurements[claim.key] = _summarised(claim, losses)
     return Ingredients.from_weights(plan, measurements, trained)
 
 
 def prior_risk(plan: Plan, trained: Trained, inputs: Inputs) -> dict[str, float]:
-    """The mean empirical risk of networks drawn from the prior, for comparison alone."""
+    """Estimate the empirical risk of networks drawn from the prior, for comparison alone."""
     claim = plan.claims[0]
     if claim.subject is not Subject.POSTERIOR or trained.prior is None:
         return {}
-    sizes = replace(
-        claim.settings.sizes, draws=claim.settings.sizes.draws // _FEWER_PRIOR_DRAWS + 1
-    )
-    claim = replace(claim, settings=replace(claim.settings, sizes=sizes))
+    sampling = claim.sampling._replace(draws=claim.settings.sizes.draws // _FEWER_PRIOR_DRAWS + 1)
     rng = Stream.EVALUATION.generator(inputs.seed, 4)
-    losses = _drawn_losses(
-        claim, trained.prior_network, trained.prior, inputs, rng, lambda *_: None
-    )
+    losses = _drawn_losses(claim.risk, sampling, trained.prior_network, trained.prior, inputs, rng)
     by_draw = losses.values.mean(1)
     error = float(by_draw.std() / len(by_draw) ** 0.5)
     return {claim.risk.name: claim.offset + losses.estimate("exact").mean, "standard_error": error}
 
 
 def scope_warnings(exported: EmbeddedPart) -> list[Note]:
-    """What the exported network's losses say against the scope's assumptions."""
+    """Warn if the exported network's losses contradict the scope's assumptions."""
     sample, listed = exported.sample, exported.part.listed
     if listed is None:
         return []
-    return sample.scope.warnings_from(
-        lambda: tuple_losses(exported.compared_z, listed, sample.law.b)
-    )
+    b = sample.law.b
+    return sample.scope.warnings_from(lambda: tuple_losses(exported.compared_z, listed, b))
 
 
 def _summarised(claim: PlannedClaim, losses: Losses) -> Measurement:
@@ -86,20 +78,23 @@ def _summarised(claim: PlannedClaim, losses: Losses) -> Measurement:
 
 
 def _drawn_losses(
-    claim: PlannedClaim,
+    risk: Risk,
+    sampling: Sampling,
     frozen: Weights,
     gaussian: Gaussian,
     inputs: Inputs,
     rng: np.random.Generator,
-    update: Update,
+    update: Update = lambda *_: None,
 ) -> Losses:
-    """A row for each fresh draw of the weights, on fresh tuples of its own."""
-    risk, sample, x, sampling = claim.risk, claim.sample, inputs.bound.compared.x, claim.sampling
+    """Return a row of losses for each fresh draw of the weights, on fresh tuples of its own."""
     assert isinstance(risk, TupleRisk) and sampling.draws
-    draws, each, values = sampling.draws, sampling.per_draw, []
+    sample = risk.narrowed(inputs.sample)
+    x = inputs.bound.compared.x
+    draws, each = sampling.draws, sampling.per_draw
     size = each * sampling.repeats * (1 + 2 * sample.law.b) * row_size(x)
     at_once = max(1, min(draws, _DRAWS_AT_ONCE, _VALUES_AT_ONCE // size))
     frozen, gaussian = devices.put((frozen, Gaussian(*map(rounded, gaussian))))
+    values = []
     for start in range(0, draws, at_once):
         tuples = risk.draw(sample, inputs.bound, at_once * each, rng, sampling.repeats)
         members = x[tuples.rows.reshape(at_once, -1)]

@@ -18,7 +18,7 @@ from pbcurl.uses.base import Use
 
 @dataclass(frozen=True)
 class Inputs:
-    """`embed(weights, x)` is the whole network's embedding, for the `x` of any of these."""
+    """The parts of a run's data. For the `x` of any, `embed(weights, x)` is the embedding."""
 
     embed: Embedder
     sample: Sample
@@ -36,18 +36,18 @@ class Inputs:
         return self.prior.take(self.held_out) if self.held_out else None
 
     def fitter(self, weights: Weights) -> UseFitter:
-        """The network with these weights, beside the prior split."""
+        """Pair the network that has these weights with the prior split."""
         embed = partial(self.embed, weights)
         return UseFitter(self.sample.law, self.prior, self._held_out, embed, self.seed)
 
     def embedded(self, weights: Weights, part: Part) -> EmbeddedPart:
-        """What that network makes of that part."""
+        """Pair the network that has these weights with a part to embed."""
         return EmbeddedPart(self.sample, part, self.fitter(weights))
 
     def prepared(
         self, head_only: bool, weights: Weights, monitor: Monitor, prior: Examples | None = None
     ) -> "Inputs":
-        """The same data, quick to read in any order. For the head alone, the trunk runs once, here.
+        """Load the data for reading in any order. If `head_only`, the trunk runs once, here.
 
         `prior` is the trunk's features of the prior split, if they are known.
         """

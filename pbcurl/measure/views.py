@@ -1,8 +1,9 @@
 """The views that the augmentation law compares, as one more source of rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 import jax
 import numpy as np
@@ -29,7 +30,9 @@ class Views:
     def __init__(
         self, source: Rows, settings: AugmentConfig, weights: Weights, rng: np.random.Generator
     ) -> None:
-        self._source, self.shape, self._view = source, source.shape, _compiled(settings)
+        self.shape = source.shape
+        self._source = source
+        self._view = _compiled(settings)
         self._preprocessing = {name: weights[name] for name in (CENTRE, SCALE)}
         self._size = min(len(source), max(1, _VALUES_AT_ONCE // row_size(source)))
         self._keys = [key_data(rng) for _ in range(0, len(source), self._size)]
@@ -60,21 +63,20 @@ def viewed(
     examples: Examples,
     copies: int,
 ) -> Examples:
-    """The same units, each now so many views of a random row of its own.
+    """Replace each unit by `copies` views of a random row of its own.
 
     They are fixed once, so that a unit together with its views is one independent draw.
     """
-    rng, units = Stream.VIEWS.generator(seed, get_args(Purpose).index(purpose)), examples.units
+    rng = Stream.VIEWS.generator(seed, get_args(Purpose).index(purpose))
+    units = examples.units
     rows = np.repeat(units.random_rows(np.arange(len(units)), rng), copies)
-    x, unit = (
-        Views(Subset(examples.x, rows), settings, weights, rng),
-        np.arange(len(rows)) // copies,
-    )
+    x = Views(Subset(examples.x, rows), settings, weights, rng)
+    unit = np.arange(len(rows)) // copies
     return replace(examples, x=x, y=examples.y[rows], unit=unit, unit_names=None)
 
 
 @lru_cache(maxsize=1)
-def _compiled(settings: AugmentConfig) -> Any:
+def _compiled(settings: AugmentConfig) -> Callable[..., jax.Array]:
     return devices.jit(partial(_view, settings))
 
 

@@ -1,7 +1,7 @@
 """What an encoder is used for. Each use has a file, which also holds the risks that it claims."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from pbcurl.certify.risk import Risk, Statement
 from pbcurl.certify.sample import Sample
@@ -13,7 +13,6 @@ from pbcurl.uses.base import Use
 # Claims are made in this order.
 USES = KindFiles[Use[Any]]("use", __name__, ["embed", "classify", "search", "match", "transfer"])
 
-OneUse = TypeVar("OneUse", bound=Use[Any])
 _STATEMENTS = [statement for use in USES.values() for statement in use.statements]
 
 
@@ -21,12 +20,8 @@ def uses_of(settings: Settings) -> tuple[Use[Any], ...]:
     return tuple(use.from_settings(settings) for use in USES.values())
 
 
-def use_of(uses: Iterable[Use[Any]], kind: type[OneUse]) -> OneUse:
-    return next(use for use in uses if isinstance(use, kind))
-
-
 def statement_of(name: str) -> type[Statement]:
-    """How to word a claim on the risk with that name."""
+    """Return the class that words a claim on the risk with that name."""
     for statement in _STATEMENTS:
         if statement.label_of(name):
             return statement
@@ -34,7 +29,7 @@ def statement_of(name: str) -> type[Statement]:
 
 
 def primary_labels(names: Iterable[str]) -> dict[str, str]:
-    """The labels of those names that a user may claim, in the order of the claims."""
+    """Return the labels of those names that a user may claim, in the order of the claims."""
     names = sorted(names, key=lambda name: (len(name), name))
     primary = [statement for statement in _STATEMENTS if statement.primary]
     labelled = ((name, statement.label_of(name)) for statement in primary for name in names)
@@ -50,14 +45,14 @@ def check_risk_name(key: str, name: str) -> None:
 
 
 def risks_of(uses: Iterable[Use[Any]], sample: Sample) -> list[Risk]:
-    """The primary risks that make sense for a run, whether they are claimed or not."""
+    """Return the primary risks that make sense for a run, whether they are claimed or not."""
     return [risk for use in uses for risk in use.risks(sample) if risk.primary]
 
 
 def claimable(
     uses: Sequence[Use[Any]], sample: Sample, names: Sequence[str]
 ) -> tuple[list[Risk], list[Note]]:
-    """The risks that get a claim, and why others do not. With `names`, only those are wanted."""
+    """Return the risks that get a claim, and why others do not. `names` picks the wanted ones."""
     risks = [risk for use in uses for risk in use.risks(sample) if risk.in_scope(sample)]
     remarks = [note for use in uses for note in use.remarks(sample)]
     dropped = [

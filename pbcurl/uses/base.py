@@ -1,9 +1,9 @@
-"""What every use of an encoder knows."""
+"""The base class of the uses of an encoder."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -35,7 +35,7 @@ class Chart(NamedTuple):
 
 
 class Mismatch(NamedTuple):
-    """How something that is stored differs from a new fit."""
+    """A way in which what a run stores differs from a new fit."""
 
     text: str
     library: str | None = None  # whose version could explain that
@@ -43,7 +43,7 @@ class Mismatch(NamedTuple):
 
 @dataclass(frozen=True)
 class Use(Configurable, ABC, Generic[Fitted]):
-    """It says which risks it claims, and fits, stores, checks and draws what they are about.
+    """A use names the risks that it claims, and fits, stores, checks and draws their object.
 
     `Fitted` is that thing, such as a classifier. It is also what applies the use to new data.
     """
@@ -62,7 +62,7 @@ class Use(Configurable, ABC, Generic[Fitted]):
 
     @classmethod
     def own(cls, claims: Sequence[Claim]) -> list[Claim]:
-        """Those of the claims that are on its risks."""
+        """Return those of the claims that are on this use's risks."""
         return [claim for claim in claims if cls.has_risk(claim.risk)]
 
     @property
@@ -77,10 +77,10 @@ class Use(Configurable, ABC, Generic[Fitted]):
 
     @abstractmethod
     def risks(self, sample: Sample) -> list[Risk]:
-        """Its risks that make sense for a run, whether they can be claimed or not."""
+        """Return its risks that make sense for a run, whether they can be claimed or not."""
 
     def remarks(self, sample: Sample) -> list[Note]:
-        """Why some that were asked for do not make sense."""
+        """Explain why any risks that were asked for do not make sense."""
         return []
 
     def covers_new_classes(self, sample: Sample) -> bool:
@@ -99,30 +99,30 @@ class Use(Configurable, ABC, Generic[Fitted]):
         return False
 
     def arrays(self, fitter: UseFitter) -> Arrays:
-        """What its `file` holds."""
+        """Return the content of its `file`."""
         return {}
 
     def restore(self, arrays: Arrays, claims: Sequence[Claim]) -> Fitted:
-        """What a stored run fitted, from its `file` and its claims on this use's risks."""
+        """Rebuild what a stored run fitted, from its `file` and its claims on this use's risks."""
         raise NotImplementedError(f"the use {self.name} fits nothing")
 
     def stored_faults(self, stored: Fitted, certificate: Certificate) -> Iterator[str]:
-        """Each way in which the claims are not about what is stored. This needs no data."""
+        """Yield each way in which the claims are not about what is stored. This needs no data."""
         yield from ()
 
     def mismatches(
         self, stored: Fitted, arrays: Arrays, bound: EmbeddedPart, plan: Plan
     ) -> Iterator[Mismatch]:
-        """Each way in which what is stored differs from a new fit to the prior split."""
+        """Yield each way in which what is stored differs from a new fit to the prior split."""
         yield from ()
 
     def comparisons(self, embedded: EmbeddedPart, rng: np.random.Generator) -> Figures:
-        """More test figures, to set beside those of its risks."""
+        """Return more test figures, to set beside those of its risks."""
         return {}
 
-    def curve(self, embedded: EmbeddedPart) -> Points:
-        """Uncertified estimates for its `chart`."""
-        return []
+    def diagnostics(self, embedded: EmbeddedPart) -> dict[str, list[Any]]:
+        """Return uncertified estimates for the report, by their keys in diagnostics.json."""
+        return {}
 
     def mark(self, axes: "Axes", claims: Sequence[Claim]) -> None:
         """Draw what its claims certify over those curves, and label the axes."""

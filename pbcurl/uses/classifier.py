@@ -11,7 +11,7 @@ from pbcurl.uses.scores import all_scores, pieces
 
 @dataclass(frozen=True)
 class Classifier:
-    """It scores class c by `weights[c]·z + bias[c]`."""
+    """A classifier that scores class c by `weights[c]·z + bias[c]`."""
 
     weights: Float[np.ndarray, "classes dim"]
     bias: Float[np.ndarray, " classes"]
@@ -33,13 +33,14 @@ class Classifier:
         return scores - np.log(np.exp(scores).sum(1, keepdims=True))
 
     def rivals(self, z: Embeddings, y: Int[np.ndarray, " rows"]) -> Int[np.ndarray, " rows"]:
-        """For each row, the other classes that its own does not strictly beat."""
+        """Count, for each row, the other classes that its own does not strictly beat."""
         # Equal classes are scored once: a matrix product may round equal columns differently.
         table, column, copies = np.unique(
             np.c_[self.weights, self.bias], axis=0, return_inverse=True, return_counts=True
         )
         distinct = Classifier(np.ascontiguousarray(table[:, :-1]), table[:, -1])
-        true_column, repeated = column.ravel()[y], np.flatnonzero(copies > 1)
+        true_column = column.ravel()[y]
+        repeated = np.flatnonzero(copies > 1)
         counts = np.empty(len(z), np.int64)
         for rows in pieces(len(z), len(table)):
             scores = distinct.scores(z[rows])

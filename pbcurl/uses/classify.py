@@ -13,7 +13,7 @@ from pbcurl.certify.certificate import Certificate, Claim
 from pbcurl.certify.embedded import EmbeddedPart, Embeddings, UseFitter
 from pbcurl.certify.estimate import Losses
 from pbcurl.certify.plan import Plan
-from pbcurl.certify.risk import Figures, Risk, Sampling
+from pbcurl.certify.risk import Figures, Risk, Sampling, UnitRisk
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.scopes import SCOPES
 from pbcurl.data.units import Units
@@ -37,20 +37,17 @@ _COMPARED_ROWS = 2000
 
 
 @dataclass(frozen=True)
-class ClassifierRisk(Risk):
+class ClassifierRisk(UnitRisk):
     """A loss that depends on how many other classes a row's own does not strictly beat."""
 
     use: "Classify"
-
-    def t(self, sample: Sample) -> int:
-        return 1
 
     def described(self, sample: Sample) -> dict[str, Any]:
         return {"law": f"{self.use.kind}_classifier", "classifier": self.use.kind}
 
 
 class OverallRisk(ClassifierRisk):
-    """Losses are averaged within each unit, then within each class, then by ρ.
+    """A risk whose losses are averaged within each unit, then within each class, then by ρ.
 
     In a test figure, a class with no units is left out of the average, but still competes.
     """
@@ -59,7 +56,7 @@ class OverallRisk(ClassifierRisk):
 
     @abstractmethod
     def loss(self, rivals: Int[np.ndarray, " rows"], classes: int) -> Float[np.ndarray, " rows"]:
-        """Each row's loss."""
+        """Return each row's loss, from the number of classes that its own does not beat."""
 
     def chance(self, sample: Sample) -> float | None:
         """The best blind guess ranks the classes by their weights."""
@@ -111,9 +108,6 @@ class TopK(OverallRisk):
         text = f"No TOP-{self.k} claim: it needs at least {self.k + 1} classes."
         return Note(text, "too-few-classes")
 
-    def is_coin(self, sample: Sample) -> bool:
-        return sample.single_rows
-
     def loss(self, rivals: np.ndarray, classes: int) -> np.ndarray:
         return (rivals >= self.k).astype(np.float64)
 
@@ -152,16 +146,13 @@ class ClassTop1(ClassifierRisk):
         return Note(f"No claim on each class: {reason}.", "no-class-claims")
 
     def narrowed(self, sample: Sample) -> Sample:
-        """Its class alone, so m is that class's number of units."""
+        """Keep its class alone, so that m is that class's number of units."""
         counts = sample.counts[[sample.class_names.index(self.class_)]]
         return replace(sample, law=replace(sample.law, classes=ONE_CLASS), counts=counts)
 
     def chance(self, sample: Sample) -> float:
         """No blind guess does better than a uniform one on its worst class."""
         return 1 - 1 / len(sample.class_names)
-
-    def is_coin(self, sample: Sample) -> bool:
-        return sample.single_rows
 
     def described(self, sample: Sample) -> dict[str, Any]:
         return super().described(sample) | {"class_": self.class_}
@@ -173,7 +164,7 @@ class ClassTop1(ClassifierRisk):
         return Losses(own.unit_means(embedded.once(self.use.rivals) >= 1)[:, None])
 
     def figures(self, embedded: EmbeddedPart, n: int, rng: np.random.Generator) -> Figures:
-        """The first class gives those of all the classes, and the worst."""
+        """The first class's risk returns the figures of every class, and the worst of them."""
         names = embedded.sample.class_names
         if self.class_ != names[0] or not self.measurable(embedded):
             return {}
@@ -236,11 +227,11 @@ class Classify(Use[Classifier]):
         return fit_linear(fitter, fitter.like.once(self.fit) if fitter.like else None)
 
     def rivals(self, embedded: EmbeddedPart) -> Int[np.ndarray, " rows"]:
-        """For each row, the other classes that score at least as high as its own."""
+        """Count, for each row, the other classes that score at least as high as its own."""
         return embedded.fitter.once(self.fit).rivals(embedded.z, embedded.part.examples.y)
 
     def errors_by_class(self, embedded: EmbeddedPart) -> Float[np.ndarray, " classes"]:
-        """Each class's TOP-1 risk, which is NaN if it has no unit."""
+        """Return each class's TOP-1 risk, which is NaN if it has no unit."""
         examples = embedded.part.examples
         return examples.by_class(examples.units).class_means(embedded.once(self.rivals) >= 1)
 
@@ -274,7 +265,7 @@ class Classify(Use[Classifier]):
             yield Mismatch(text, "scikit-learn")
 
     def comparisons(self, embedded: EmbeddedPart, rng: np.random.Generator) -> Figures:
-        """Its overall risks again, for mean classifiers.
+        """Return the overall risks of mean classifiers.
 
         The suffix `_mu5` is for means of five examples, and `_mu` for whole means.
         """
@@ -293,13 +284,19 @@ class Classify(Use[Classifier]):
                 found[f"{risk.name}_{suffix}"] = float(np.mean([risk.exact(s) for s in scored]))
         return found
 
+    def diagnostics(self, embedded: EmbeddedPart) -> dict[str, list[Any]]:
+        if embedded.part.examples.classes == 1:
+            return {}
+        errors = self.errors_by_class(embedded).tolist()
+        return {"top1_by_class": [None if np.isnan(e) else round(e, 5) for e in errors]}
+
     def _overall(self, sample: Sample) -> list[OverallRisk]:
         if len(sample.class_names) == 1:
             return []
         return [Avg2(self), *(TopK(self, k) for k in _TOP_K)]
 
     def _is_the_fit(self, stored: Classifier, bound: EmbeddedPart, plan: Plan) -> bool:
-        """A small change could still fit the bound split, so it must also lower no claim's risk."""
+        """Whether `stored` is near the new fit, and lowers no claim's risk beyond rounding."""
         found = bound.fitter.once(self.fit)
         z = bound.fitter.z[:: len(bound.fitter.z) // _COMPARED_ROWS + 1]
         z = z[np.isfinite(z).all(1)]
@@ -309,7 +306,7 @@ class Classify(Use[Classifier]):
         claimed = bound.with_fit(self.fit, stored)
         refitted = bound.with_fit(self.fit, found)
         for planned in plan.claims:
-            if self.has_risk(planned.risk.name):
+            if isinstance(planned.risk, ClassifierRisk):
                 risk = planned.risk.exact(refitted)
                 m = planned.sample.real_m(1)
                 allowed = max(1.001 / m, _STANDARD_ERRORS * math.sqrt(risk / m))
@@ -319,7 +316,7 @@ class Classify(Use[Classifier]):
 
 
 def few_shot_means(z: Embeddings, units: Units, shots: int, rng: np.random.Generator) -> np.ndarray:
-    """Class means over `shots` rows of each class, picked at random."""
+    """Return class means over `shots` rows of each class, picked at random."""
     rows = units.singletons()
     shuffled = rows.select(np.argsort(rows.labels + rng.random(len(rows)) / 2))
     return shuffled.cut(np.minimum(rows.counts, shots))[0].class_means(z)

@@ -114,7 +114,7 @@ class Embed(Use[None]):
 def tuple_losses(
     z: Embeddings, tuples: Tuples, b: int, refined: bool = False, anchors: int = 1
 ) -> Float[np.ndarray, " tuples"]:
-    """Each tuple's share of mistaken comparisons.
+    """Return each tuple's share of mistaken comparisons.
 
     If `refined`, a collision scores ½ for a tie or a NaN and otherwise 0. The two blocks of a
     collision are exchangeable, so this lowers the mean by exactly τ/2.
@@ -129,13 +129,14 @@ def tuple_losses(
 def sampled_risk(
     z: Embeddings, units: Units, law: Law, n: int, rng: np.random.Generator
 ) -> float | None:
-    """An estimate for test and validation figures, unless there are too few units or rows.
+    """Estimate the risk on a test set or a validation share, or return None if it is too small.
 
     Under the class law, with fewer than `law.t` units no collision can be drawn, but only their
     ties matter. Those are counted between a block of positives and the same block with the anchor
     in place of one member.
     """
-    tau, fewest = law.classes.tau, units.counts.min()
+    tau = law.classes.tau
+    fewest = units.counts.min()
     if fewest < law.fewest_units or units.sizes.min() < law.fewest_rows:
         return None
     if fewest >= law.t:

@@ -15,7 +15,7 @@ _ROUNDING = 1e-10  # of the largest possible score. Scores this close are a tie
 
 
 class Neighbours(NamedTuple):
-    """For each query, the best first."""
+    """The nearest rows of the gallery to each query, the best first."""
 
     rows: Int[np.ndarray, "queries k"]  # of the data that the run was given, counted from 0
     scores: Float[np.ndarray, "queries k"]
@@ -41,13 +41,14 @@ class Gallery:
     def class_rivals(
         self, z: Embeddings, y: Int[np.ndarray, " rows"]
     ) -> Float[np.ndarray, " rows"]:
-        """For each query, the rows of other classes that the best of its own does not beat.
+        """Count, for each query, the rows of other classes that its own class's best does not beat.
 
         It is infinite where the query's class has no row with a score.
         """
         counts = np.empty(len(z))
         for at in pieces(len(z), len(self)):
-            scores, own = all_scores(z[at], self._exact), self.labels == y[at, None]
+            scores = all_scores(z[at], self._exact)
+            own = self.labels == y[at, None]
             best = np.fmax.reduce(np.where(own, scores, np.nan), 1)
             beaten = scores < (best - self._rounding(z[at]))[:, None]
             counts[at] = np.where(np.isnan(best), np.inf, (~own & ~beaten).sum(1))
@@ -56,13 +57,14 @@ class Gallery:
     def target_rivals(
         self, z: Embeddings, queries: Int[np.ndarray, " pairs"], targets: Int[np.ndarray, " pairs"]
     ) -> Int[np.ndarray, " pairs"]:
-        """For each pair of rows of `z`, the gallery's rows that the target does not beat.
+        """Count, for each pair of rows of `z`, the gallery's rows that the target does not beat.
 
         It is quickest if the pairs of one query come together.
         """
         bars = np.nan_to_num(pair_scores(z, queries, targets), nan=-np.inf)
         starts = np.flatnonzero(np.diff(queries, prepend=-1))
-        ends, counts = np.r_[starts[1:], len(queries)], np.empty(len(queries), np.int64)
+        ends = np.r_[starts[1:], len(queries)]
+        counts = np.empty(len(queries), np.int64)
         for at in pieces(len(starts), len(self)):
             asking = z[queries[starts[at]]]
             ranked = np.sort(all_scores(asking, self._exact))  # NaN comes last, and is never beaten
@@ -76,7 +78,7 @@ class Gallery:
         return self.embeddings.astype(np.float64)
 
     def _rounding(self, z: Embeddings) -> Float[np.ndarray, " rows"]:
-        """Equal embeddings must tie, though a matrix product may round their scores differently."""
+        """Return the gap within which scores tie: a matrix product may round equal ones apart."""
         return _ROUNDING * lengths(z) * self._longest
 
     @cached_property
@@ -85,7 +87,8 @@ class Gallery:
 
 
 def spread_over(kinds: Int[np.ndarray, " rows"], size: int, rng: np.random.Generator) -> np.ndarray:
-    """`size` random rows: first one of each kind, and then each kind in its proportion."""
-    shuffled, counts = np.lexsort((rng.random(len(kinds)), kinds)), np.bincount(kinds)
+    """Pick `size` random rows: first one of each kind, and then each kind in its proportion."""
+    shuffled = np.lexsort((rng.random(len(kinds)), kinds))
+    counts = np.bincount(kinds)
     turn = ranks_within(counts) / counts[kinds[shuffled]]
     return np.sort(shuffled[np.lexsort((rng.random(len(kinds)), turn))[:size]])

@@ -16,8 +16,11 @@ USUAL_PENALTY = 1.0  # of the squared weights, against the summed loss: scikit-l
 _OTHER_PENALTIES = (1000.0, 30.0, 0.03)
 # What a choice must gain on the usual one: standard errors of the Brier loss, and mistakes.
 _CLEAR, _MISTAKES = 2.0, 1.5
-_FOLDS, _ENOUGH_VALIDATED = 5, 1000  # no more folds are tried once so many rows have been
-_MOST_ROWS, _MOST_SCORES, _FEWEST_PER_CLASS = 50_000, 2_000_000, 5
+_FOLDS = 5
+_ENOUGH_VALIDATED = 1000  # no more folds are tried once so many rows have been
+_MOST_ROWS = 50_000
+_MOST_SCORES = 2_000_000
+_FEWEST_PER_CLASS = 5
 _ITERATIONS = 200
 
 
@@ -34,7 +37,7 @@ class Labelled:
     def of(
         cls, examples: Examples, z: Embeddings, rho: np.ndarray, rng: np.random.Generator
     ) -> "Labelled":
-        """From a large split, a sample in which each class keeps its weight."""
+        """Weigh the rows by ρ. A large split is subsampled, and each class keeps its weight."""
         units, y, classes = examples.units, examples.y, examples.classes
         weights = np.empty(len(y))
         weights[units.rows] = np.repeat(units.weights(rho) / units.sizes, units.sizes)
@@ -54,7 +57,7 @@ class Labelled:
 
 
 def fit_linear(fitter: UseFitter, start: Classifier | None) -> Classifier:
-    """The linear classifier of a network's embeddings of the prior split."""
+    """Fit the linear classifier to a network's embeddings of the prior split."""
     penalty = USUAL_PENALTY if fitter.forecasts else (fitter.like or fitter).once(_best_penalty)
     return fit_logistic(_labelled(fitter), penalty, start)
 
@@ -69,7 +72,7 @@ def _labelled(fitter: UseFitter) -> Labelled:
 
 
 def fit_logistic(data: Labelled, penalty: float, start: Classifier | None = None) -> Classifier:
-    """Every class needs a row. `start` only shortens the search."""
+    """Fit a logistic regression. Every class needs a row, and `start` only shortens the search."""
     centre, scale = data.z.mean(0), data.z.std(0)
     scale = np.where(scale > 1e-6 * np.abs(centre) + 1e-30, scale, np.inf)  # else it is constant
     two = data.y.max() == 1  # scikit-learn then keeps one score, of the second class
@@ -89,12 +92,14 @@ def fit_logistic(data: Labelled, penalty: float, start: Classifier | None = None
 
 
 def choose_penalty(data: Labelled) -> float:
-    """The usual one, unless cross-validation over whole units shows that another is better."""
+    """Return the usual penalty, unless cross-validation over whole units finds a better one."""
     units, first = np.unique(data.unit, return_index=True)
     turn = np.argsort(np.argsort(data.y[first], kind="stable")) % _FOLDS  # class by class
-    fold, classes = turn[np.searchsorted(units, data.unit)], data.y.max() + 1
+    fold = turn[np.searchsorted(units, data.unit)]
+    classes = data.y.max() + 1
     penalties = (USUAL_PENALTY, *_OTHER_PENALTIES)
-    losses, tried = np.zeros((len(penalties), len(data.y), 2)), np.zeros(len(data.y), bool)
+    losses = np.zeros((len(penalties), len(data.y), 2))
+    tried = np.zeros(len(data.y), bool)
     for held in (fold == number for number in range(_FOLDS)):
         if not held.any() or len(np.unique(data.y[~held])) < classes:
             continue
@@ -111,9 +116,9 @@ def choose_penalty(data: Labelled) -> float:
 
 
 def losses_of(classifier: Classifier, data: Labelled) -> Float[np.ndarray, "rows 2"]:
-    """The Brier loss, which is less noisy than the mistakes, and then those."""
-    probabilities, truth = np.exp(classifier.log_probabilities(data.z)), data.y[:, None]
-    errors = probabilities - (np.arange(probabilities.shape[1]) == truth)
+    """Return each row's Brier loss, which is the less noisy, and its zero-one loss."""
+    probabilities = np.exp(classifier.log_probabilities(data.z))
+    errors = probabilities - (np.arange(probabilities.shape[1]) == data.y[:, None])
     return np.c_[(errors**2).sum(1), probabilities.argmax(1) != data.y]
 
 

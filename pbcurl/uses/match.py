@@ -15,7 +15,7 @@ from pbcurl.certify.certificate import Certificate, Claim
 from pbcurl.certify.embedded import EmbeddedPart, Embeddings, UseFitter
 from pbcurl.certify.estimate import Losses
 from pbcurl.certify.plan import Plan
-from pbcurl.certify.risk import Figures, Risk, Sampling
+from pbcurl.certify.risk import Figures, Risk, Sampling, UnitRisk
 from pbcurl.certify.sample import Sample
 from pbcurl.data.units import Units
 from pbcurl.errors import ConfigError, DataError, RunError
@@ -23,7 +23,7 @@ from pbcurl.notes import Note
 from pbcurl.settings import DataProfile, MonteCarloConfig, Settings, setting
 from pbcurl.settings.values import Proper
 from pbcurl.streams import Stream
-from pbcurl.uses.base import Arrays, Chart, Mismatch, Points, Use, is_close
+from pbcurl.uses.base import Arrays, Chart, Mismatch, Use, is_close
 from pbcurl.uses.pairs import pairs_of, stranger_scores
 from pbcurl.uses.scores import largest_usual_score, pair_scores
 
@@ -42,6 +42,8 @@ _LOWEST_RATE = 1e-4  # on the chart
 @dataclass(frozen=True)
 class MatchingRisk(Risk):
     use: "Match"
+
+    has_threshold = True
 
     def obstacle(self, sample: Sample) -> Note | None:
         if not sample.law.on_identities:
@@ -102,13 +104,10 @@ class FalseMatch(MatchingRisk):
         )
 
 
-class FalseNonMatch(MatchingRisk):
+class FalseNonMatch(MatchingRisk, UnitRisk):
     """How often two rows of one new identity are taken for strangers."""
 
     labels: ClassVar = {"false_non_match": "false non-match"}
-
-    def t(self, sample: Sample) -> int:
-        return 1
 
     def chance(self, sample: Sample) -> float:
         """A blind guess may say "match" only as often as strangers are allowed to."""
@@ -130,12 +129,12 @@ class FalseNonMatch(MatchingRisk):
 
 @dataclass(frozen=True)
 class Match(Use[float]):
-    """What it fits is the threshold, which is stored in its claims."""
+    """Matching. It fits a threshold, which is stored in its claims."""
 
     name = "match"
     statements = (FalseMatch, FalseNonMatch)
     defined_by = ("match.rate",)
-    chart = Chart(
+    chart: ClassVar[Chart] = Chart(
         "matching",
         "Matching",
         "The two errors as the threshold moves. The lines are estimates, and the ring is the run's "
@@ -191,10 +190,8 @@ class Match(Use[float]):
         return claims[0].threshold
 
     def stored_faults(self, stored: float, certificate: Certificate) -> Iterator[str]:
-        for claim in certificate.claims:
-            if claim.threshold != (stored if self.has_risk(claim.risk) else None):
-                yield "The claims on matching, and no others, should have the same threshold."
-                return
+        if any(claim.threshold != stored for claim in self.own(certificate.claims)):
+            yield "The claims on matching should have the same threshold."
 
     def mismatches(
         self, stored: float, arrays: Arrays, bound: EmbeddedPart, plan: Plan
@@ -203,17 +200,17 @@ class Match(Use[float]):
         if not is_close(stored, found, largest_usual_score(bound.fitter.z)):
             yield Mismatch(f"The threshold is {stored:g}, and should be {found:g}.")
 
-    def curve(self, embedded: EmbeddedPart) -> Points:
-        """The two errors, as the threshold moves."""
+    def diagnostics(self, embedded: EmbeddedPart) -> dict[str, list[Any]]:
+        """Return the curve that the two errors trace as the threshold moves."""
         if not (self.named and FalseMatch(self).measurable(embedded)):
-            return []
+            return {}
         scores = _strangers(embedded, _CURVE_PAIRS, Stream.EVALUATION.generator(0, 5))
         points = []
         for rate in np.geomspace(_LOWEST_RATE, 0.5, 30):
             threshold = threshold_for(scores, rate)
             missed = _non_matches(embedded, threshold).estimate("exact").mean
             points.append((float((~(scores < threshold)).mean()), missed))
-        return points
+        return {self.chart.key: np.round(points, 6).tolist()}
 
     def mark(self, axes: "Axes", claims: Sequence[Claim]) -> None:
         """An error that is not claimed has the bound 1."""
@@ -248,14 +245,14 @@ def _non_matches(embedded: EmbeddedPart, threshold: float) -> Losses:
 
 
 def threshold_for(scores: np.ndarray, rate: float) -> float:
-    """The lowest threshold that at most that share of these strangers' scores reach."""
+    """Return the lowest threshold that at most that share of these strangers' scores reach."""
     known = scores[np.isfinite(scores)]
     highest_below = np.quantile(known, 1 - rate, method="inverted_cdf") if len(known) else 0.0
     return float(np.nextafter(highest_below, np.inf))
 
 
 def clear_of_rounding(threshold: float, z: Embeddings) -> float:
-    """A little higher, and with few digits.
+    """Raise a threshold a little, and round it up to a few digits.
 
     Many pairs may share the score just below a threshold, as when rows repeat. Another batch or
     device rounds that score differently, and must not move them all across.

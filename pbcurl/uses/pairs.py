@@ -27,11 +27,12 @@ class Pairs(NamedTuple):
 
 
 def pairs_within(units: Units, rng: np.random.Generator) -> Pairs:
-    """Every pair. A large unit gives those of a few rows, drawn apart from any other unit's."""
+    """List each unit's pairs. A large unit gives those of a few rows, drawn independently."""
     owner = np.repeat(np.arange(len(units)), units.sizes)
     shuffled = units.rows[np.lexsort((rng.random(len(owner)), owner))]
     kept = ranks_within(units.sizes) < _MOST_ROWS
-    rows, owner, sizes = shuffled[kept], owner[kept], np.minimum(units.sizes, _MOST_ROWS)
+    rows, owner = shuffled[kept], owner[kept]
+    sizes = np.minimum(units.sizes, _MOST_ROWS)
     first = np.repeat(np.arange(len(rows)), sizes[owner])
     second = starts(sizes)[owner[first]] + ranks_within(sizes[owner])
     first, second = first[first != second], second[first != second]
@@ -39,7 +40,7 @@ def pairs_within(units: Units, rng: np.random.Generator) -> Pairs:
 
 
 def pairs_of(embedded: EmbeddedPart) -> Pairs:
-    """The pairs that every risk of this part is measured on."""
+    """Return the pairs that every risk of this part is measured on."""
     fitter = embedded.fitter
     rng = Stream.PAIRS.generator(fitter.seed, int(fitter.forecasts))
     return pairs_within(embedded.part.examples.units, rng)
@@ -53,7 +54,7 @@ def stranger_scores(
     rng: np.random.Generator,
     repeats: int = 1,
 ) -> Float[np.ndarray, "n repeats"]:
-    """For `n` draws of two distinct units, the scores of `repeats` picks of a row of each.
+    """Draw two distinct units `n` times, and score `repeats` picks of a row of each.
 
     They are the anchor and the negative of the group law, so their strata are independent.
     """

@@ -17,7 +17,7 @@ from pbcurl.certify.certificate import Certificate, Claim
 from pbcurl.certify.embedded import EmbeddedPart, UseFitter
 from pbcurl.certify.estimate import Losses
 from pbcurl.certify.plan import Plan
-from pbcurl.certify.risk import Risk, Sampling
+from pbcurl.certify.risk import Risk, Sampling, UnitRisk
 from pbcurl.certify.sample import Sample
 from pbcurl.data.rows import Subset
 from pbcurl.errors import RunError
@@ -25,7 +25,7 @@ from pbcurl.notes import Note
 from pbcurl.settings import Settings, setting
 from pbcurl.settings.values import Count
 from pbcurl.streams import Stream
-from pbcurl.uses.base import Arrays, Chart, Mismatch, Points, Use, is_close
+from pbcurl.uses.base import Arrays, Chart, Mismatch, Use, is_close
 from pbcurl.uses.gallery import Gallery, spread_over
 from pbcurl.uses.pairs import pairs_of
 
@@ -36,7 +36,7 @@ _IDENTITIES = "new_identities"  # a claim's `law`, unless it is "known_classes"
 
 
 @dataclass(frozen=True)
-class Miss(Risk):
+class Miss(UnitRisk):
     use: "Search"
     k: int
 
@@ -59,17 +59,11 @@ class Miss(Risk):
             return None
         return Note(f"No miss@{self.k} claim: {reason}.", "no-search")
 
-    def t(self, sample: Sample) -> int:
-        return 1
-
     def chance(self, sample: Sample) -> float | None:
-        """The risk of results in a random order."""
+        """Return the risk of results in a random order."""
         if sample.law.on_identities:
             return 1 - self.k / (self.use.rows(sample) + 1)
         return None if sample.mix is None else float(sample.mix @ (1 - sample.mix) ** self.k)
-
-    def is_coin(self, sample: Sample) -> bool:
-        return sample.single_rows
 
     def described(self, sample: Sample) -> dict[str, Any]:
         law = _IDENTITIES if sample.law.on_identities else "known_classes"
@@ -107,7 +101,7 @@ class Search(Use[Gallery]):
     statements = (Miss,)
     file = "gallery"
     defined_by = ("gallery.size",)
-    chart = Chart(
+    chart: ClassVar[Chart] = Chart(
         "recall",
         "Search",
         "How often a right result is among the first k. The lines are estimates. Each black mark "
@@ -121,7 +115,7 @@ class Search(Use[Gallery]):
             yield "gallery.size has no effect without a claim on search, such as claims=[miss1]."
 
     def rows(self, sample: Sample) -> int:
-        """The rows of the gallery, which a small prior split cuts short."""
+        """Return the gallery's size, which a small prior split cuts short."""
         return min(self.size, sample.prior_rows)
 
     def risks(self, sample: Sample) -> list[Risk]:
@@ -138,7 +132,7 @@ class Search(Use[Gallery]):
         return Gallery(z, prior.y[chosen], prior.positions[chosen])
 
     def rivals(self, embedded: EmbeddedPart) -> Float[np.ndarray, " queries"]:
-        """For each query, the gallery's wrong rows that its best right result does not beat."""
+        """Count, for each query, the wrong rows that its best right result does not beat."""
         gallery = embedded.fitter.once(self.fit)
         if not embedded.sample.law.on_identities:
             return gallery.class_rivals(embedded.z, embedded.part.examples.y)
@@ -176,14 +170,15 @@ class Search(Use[Gallery]):
         elif not np.array_equal(stored.rows, fitter.once(self.fit).rows):
             yield Mismatch("The gallery's rows are not the seed's.", "numpy")
 
-    def curve(self, embedded: EmbeddedPart) -> Points:
-        """Recall against k."""
+    def diagnostics(self, embedded: EmbeddedPart) -> dict[str, list[Any]]:
+        """Return the curve of recall against k."""
         asked = [_k(risk.name) for risk in self.risks(embedded.sample) if risk.measurable(embedded)]
         if not asked:
-            return []
+            return {}
         most = min(self.rows(embedded.sample), max(100, *asked))
         ks = np.unique(np.geomspace(1, most, 20).round().astype(int)).tolist()
-        return [(k, 1 - Miss(self, k).exact(embedded)) for k in ks]
+        points = [(k, 1 - Miss(self, k).exact(embedded)) for k in ks]
+        return {self.chart.key: np.round(points, 6).tolist()}
 
     def mark(self, axes: "Axes", claims: Sequence[Claim]) -> None:
         ks = [_k(claim.risk) for claim in claims]

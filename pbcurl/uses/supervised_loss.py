@@ -16,6 +16,7 @@ from pbcurl.bounds.transfer import entropy
 from pbcurl.certify.certificate import Claim, SurrogateLoss
 from pbcurl.certify.embedded import EmbeddedPart
 from pbcurl.certify.risk import Statement
+from pbcurl.uses.scores import pieces
 
 LOSS_LABELS = {"logistic": "logistic loss", "hinge": "hinge loss", "infonce": "InfoNCE"}
 _UNITS = {"logistic": " bits", "hinge": "", "infonce": " nats"}
@@ -26,7 +27,6 @@ _AUTHORS = {
     "bao_upper": "Bao et al.",
     "bao_lower": "Bao et al.",
 }
-_CHUNK_SCORES = 2**21
 
 
 class SupervisedLoss(Statement):
@@ -55,7 +55,7 @@ class SupervisedLoss(Statement):
 
 
 def source_of(claim: Claim) -> SurrogateLoss:
-    """The contrastive loss that was measured for a claim."""
+    """Return the contrastive loss that was measured for a claim."""
     assert claim.surrogate is not None
     return claim.surrogate
 
@@ -74,18 +74,20 @@ def with_side(label: str, claim: Claim) -> str:
 
 
 def why_no_coverage(rho: tuple[float, ...], k: int) -> str | None:
-    """Why the theorems that need the negatives to cover every class do not apply."""
+    """Return why the theorems that need the negatives to cover every class do not apply."""
     if min(rho) != max(rho):
         return "they need rho=uniform"
     return f"they need k to be at least {len(rho) - 1}, and it is {k}" if k + 1 < len(rho) else None
 
 
 def transferred(claim: Claim, source: SurrogateLoss) -> Iterator[Claim]:
-    """The claims that follow from one on `source`."""
-    rho, classes, k, norm = claim.rho, len(claim.rho), source.k, source.norm_bound
+    """Yield the claims that follow from one on `source`."""
+    rho, classes = claim.rho, len(claim.rho)
+    k, norm = source.k, source.norm_bound
     theorems: dict[str, Callable[[float], float]]
     if source.loss == "infonce":
-        chance, top = entropy(rho), float(np.logaddexp(0, math.log(classes - 1) + 2 * norm**2))
+        chance = entropy(rho)
+        top = float(np.logaddexp(0, math.log(classes - 1) + 2 * norm**2))
         bao = bounds.bao_upper if source.side == "upper" else bounds.bao_lower
         theorems = {f"bao_{source.side}": partial(bao, rho=rho, k=k, norm_bound=norm)}
         if source.side == "upper" and not why_no_coverage(rho, k):
@@ -106,14 +108,16 @@ def transferred(claim: Claim, source: SurrogateLoss) -> Iterator[Claim]:
 def losses(
     embedded: EmbeddedPart, pair_loss: Callable[[np.ndarray], np.ndarray]
 ) -> dict[str, float]:
-    """`cross_entropy` in nats, and `two_class`: `pair_loss` of the margin over one other class.
+    """Return `cross_entropy` in nats, and `two_class`: `pair_loss` of the margin over one class.
 
     The two classes are drawn from ρ × ρ, given that they differ. Every class needs a unit, and the
     prior split's class means stand in for the true ones.
     """
-    examples, rho = embedded.part.examples, embedded.sample.law.classes.rho
-    y, by_row = examples.y, np.zeros((len(examples), 2))
-    for rows in np.array_split(np.arange(len(y)), len(y) * len(rho) // _CHUNK_SCORES + 1):
+    examples = embedded.part.examples
+    rho = embedded.sample.law.classes.rho
+    y = examples.y
+    by_row = np.zeros((len(y), 2))
+    for rows in pieces(len(y), len(rho)):
         scores = embedded.z[rows].astype(np.float64) @ embedded.fitter.class_means.T
         margins = np.take_along_axis(scores, y[rows, None], 1) - scores
         pairs = pair_loss(margins.reshape(-1, 1)).reshape(margins.shape)

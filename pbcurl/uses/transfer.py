@@ -43,11 +43,11 @@ class Surrogate(SurrogateLoss, TupleRisk):
         return self.at(-2 * self.norm_bound**2)
 
     def at(self, margin: float) -> float:
-        """The loss when every margin is this."""
+        """Return the loss when every margin has this value."""
         return float(self.of_margins(np.full((1, self.k), margin))[0])
 
     def of_margins(self, margins: Margins) -> Float[np.ndarray, " tuples"]:
-        """The logistic loss is in bits, and InfoNCE in nats."""
+        """Return each tuple's loss. The logistic loss is in bits, and InfoNCE in nats."""
         if self.loss == "hinge":
             return np.maximum(0, 1 - margins.min(1))
         with np.errstate(invalid="ignore"):
@@ -55,7 +55,7 @@ class Surrogate(SurrogateLoss, TupleRisk):
         return nats / math.log(2) if self.loss == "logistic" else nats
 
     def scaled(self, margins: Margins) -> Float[np.ndarray, " tuples"]:
-        """What is bounded from above. A NaN counts against either side."""
+        """Scale the loss into [0, 1], flipped for the lower side. A NaN counts against either."""
         share = np.clip(self.of_margins(margins) / self.top, 0, 1)
         return np.nan_to_num(share if self.side == "upper" else 1 - share, nan=1)
 
@@ -102,8 +102,9 @@ class Surrogate(SurrogateLoss, TupleRisk):
         return self.scaled(margins(z, tuples.rows, self.b))
 
     def figures(self, embedded: EmbeddedPart, n: int, rng: np.random.Generator) -> Figures:
-        """Of the loss, and of the supervised loss that it bounds."""
-        sample, fewest = embedded.sample, embedded.part.examples.units.counts.min()
+        """Estimate the loss, and the supervised loss that it bounds."""
+        sample = embedded.sample
+        fewest = embedded.part.examples.units.counts.min()
         if self.side == "lower" or self.obstacle(sample) or not fewest:
             return {}
         found = {}
@@ -139,7 +140,7 @@ class Transfer(Use[None]):
     norm_bound: Positive | None = borrowed(None, "model.norm_bound")
 
     def risks(self, sample: Sample) -> list[Risk]:
-        """The loss of one negative block, and InfoNCE from both sides."""
+        """Return the loss of one negative block, and InfoNCE from both sides."""
         if not (self.wanted and self.norm_bound) or self._why_none(sample):
             return []
         loss = "hinge" if self.loss == "hinge" else "logistic"

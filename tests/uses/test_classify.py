@@ -2,6 +2,7 @@
 
 import itertools
 import tracemalloc
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -182,3 +183,21 @@ def test_the_mean_classifiers_test_risks_are_still_reported():
     )
     with pytest.raises(pbcurl.PbcurlError, match="classifier=linear"):
         mean.predict_proba(x)
+
+
+def test_a_threshold_on_a_classifiers_claim_fails_verification(tmp_path):
+    def add_threshold(folder):
+        stored = folder.read_json("certificate.json")
+        stored["claims"][0]["threshold"] = 0.5
+        folder.write_json("certificate.json", stored)
+
+    run = fit(*rare(400), claims=["top1"], out=tmp_path / "run")
+    assert "threshold is 0.5" in repr(forged(run, tmp_path / "other", add_threshold).verify())
+
+
+def test_another_classifier_leaves_the_fitter_with_the_prior_split(rng):
+    prior = embedded_of(rng.normal(size=(6, 2)), np.arange(6) % 2)
+    bound = replace(prior, part=embedded_of(rng.normal(size=(6, 2)), np.arange(6) % 2).part)
+    other = bound.with_fit(Classify().fit, Classifier.of_means(np.eye(2)))
+    assert other.z is bound.z
+    np.testing.assert_array_equal(other.fitter.z, prior.z)

@@ -1,4 +1,4 @@
-"""What a risk is a risk on."""
+"""The scopes. A scope says which new data a claim speaks of."""
 
 from pbcurl.certify.certificate import Claim
 from pbcurl.certify.scopes.base import Scope
@@ -12,6 +12,6 @@ SCOPES = Kinds("scope", {kind.name: kind for kind in _KINDS})
 
 
 def scope_of(claim: Claim) -> Scope:
-    """The scope of a claim, as far as its words need it."""
+    """Rebuild a claim's scope, as far as is needed to put the claim into words."""
     asserted = {"dependence.T": claim.dependence, "dependence.layout": claim.layout}
     return SCOPES[claim.scope].from_settings({"k": None, "pool_size": None, **asserted})

@@ -1,4 +1,4 @@
-"""What every scope knows."""
+"""The base class of scopes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
@@ -31,7 +31,7 @@ class Independence(Enum):
 
 @dataclass(frozen=True)
 class Scope(Configurable, ABC):
-    """What a risk is a risk on, and how the tuples that measure it are listed."""
+    """The new data that a claim speaks of, and how the tuples that measure it are listed."""
 
     k: Count | None = borrowed(None, "k")
 
@@ -60,51 +60,51 @@ class Scope(Configurable, ABC):
             yield f"tuples={law.name} needs scope=unseen."
 
     def defining_settings(self, sets_aside: bool) -> tuple[str, ...]:
-        """Settings that change what its claims are about, so that runs must share them to compete.
+        """Return the settings that change what its claims are about, which rival runs must share.
 
         `sets_aside` says whether any of the data goes to validation or to a test set.
         """
         return ()
 
     def measured_units(self, law: Law, bound: Units) -> Units:
-        """The units that tuples are drawn from."""
+        """Return the units that tuples are drawn from."""
         return bound
 
     def rho(self, law: Law) -> np.ndarray:
-        """The class weights that its claims hold for."""
+        """Return the class weights that its claims hold for."""
         return law.classes.rho
 
     def list_tuples(self, law: Law, units: Units, rng: np.random.Generator) -> Tuples:
-        """A fixed list of the bound split's tuples, to measure or only to train on."""
+        """Make a fixed list of the bound split's tuples, to measure or only to train on."""
         return law.sample_pool(units, len(units.rows), self.k or 1, rng)
 
     def test_tuples(self, law: Law, units: Units, rng: np.random.Generator) -> Tuples | None:
-        """The list that gives a test figure, or None to sample the law."""
+        """Return the list that gives a test figure, or None to sample the law."""
         return None
 
     def independent(self, tuples: int) -> int:
-        """The independent draws that a list of so many tuples is worth."""
+        """Return how many independent draws a list of so many tuples is worth."""
         return tuples
 
     def mistake(self, law: type[Law]) -> str | None:
-        """A contrastive mistake, in words."""
+        """Put a contrastive mistake into words."""
         return law.mistake
 
     @abstractmethod
     def assumptions(self, data: Population, needs: Independence) -> list[Note]:
-        """What its claims take on trust, under a theorem with that need."""
+        """Return what its claims take on trust, under a theorem with that need."""
 
     def warnings(self, data_name: str) -> list[Note]:
-        """What is known beforehand to be false of those assumptions."""
+        """Warn of the assumptions that are known to be false before any training."""
         return []
 
     def warnings_from(self, listed_losses: Callable[[], np.ndarray]) -> list[Note]:
-        """What the exported network's losses on the list say against those assumptions."""
+        """Warn if the exported network's losses on the list contradict the assumptions."""
         return []
 
     @abstractmethod
     def about(self, claim: Claim, data: Population) -> str:
-        """The data that a claim speaks of, in words."""
+        """Put the data that a claim speaks of into words."""
 
 
 def class_weights_in_words(claim: Claim, data: Population) -> str:

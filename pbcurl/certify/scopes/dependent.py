@@ -90,7 +90,7 @@ class Dependent(Scope):
         return disjoint_layout(units, law.b, self.k or 1, self.dependence)
 
     def independent(self, tuples: int) -> int:
-        """They fall into T + 1 sets of independent ones (Ralaivola et al. 2010)."""
+        """The tuples fall into T + 1 sets of independent ones (Ralaivola et al. 2010)."""
         return tuples // (self.dependence + 1)
 
     def mistake(self, law: type[Law]) -> str | None:
@@ -124,8 +124,9 @@ class Dependent(Scope):
         return found
 
     def warnings_from(self, listed_losses: Callable[[], np.ndarray]) -> list[Note]:
-        """Whether the losses, in their order, are correlated just beyond T."""
-        losses, dependence = listed_losses(), self.dependence
+        """Warn if the losses, in their order, are correlated just beyond T."""
+        losses = listed_losses()
+        dependence = self.dependence
         centred = losses - losses.mean()
         if len(losses) <= 2 * (dependence + _LAGS) or not centred.any():
             return []

@@ -10,7 +10,8 @@ class Unseen(Scope):
     provides = (Independence.DRAWS, Independence.UNITS)
 
     def assumptions(self, data: Population, needs: Independence) -> list[Note]:
-        unit, alike = data.unit, f"new {data.unit}s"
+        unit = data.unit
+        alike = f"new {unit}s"
         if len(data.bound_units) > 1:
             alike += " of one class each, class by class" if data.grouped else ", class by class"
         text = (

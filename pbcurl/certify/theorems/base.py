@@ -1,4 +1,4 @@
-"""What every theorem knows."""
+"""The base class of theorems, and the forecast from which each fixes its parameters."""
 
 import math
 from abc import ABC, abstractmethod
@@ -27,7 +27,7 @@ class ClaimForecast:
     delta: float
 
     def guess(self, m: float) -> float:
-        """The forecast, kept off 0, where a wrong one would cost most."""
+        """Return the forecast, kept away from 0, where a wrong one would cost most."""
         return min(max(self.value, 0) + 2 / (m + 4), 0.99)
 
 
@@ -42,7 +42,7 @@ class TrainingBound(NamedTuple):
 
 @dataclass(frozen=True)
 class Theorem(ABC):
-    """Its fields are what it fixes in advance. A claim stores them as its `parameters`."""
+    """An inequality. Its fields are fixed in advance, and a claim stores them as `parameters`."""
 
     name: ClassVar[str]
     formula: ClassVar[str]  # in words, for a report
@@ -62,7 +62,7 @@ class Theorem(ABC):
 
     @classmethod
     def prepare(cls, forecast: ClaimForecast) -> Self:
-        """The theorem, with its fields fixed."""
+        """Make the theorem, with its fields fixed from the forecast."""
         return cls()
 
     def applies(self, risk: Risk, subject: Subject, sample: Sample) -> bool:
@@ -71,38 +71,37 @@ class Theorem(ABC):
 
     @classmethod
     def m(cls, sample: Sample, t: int) -> float:
-        """For comparisons of `t` units."""
+        """Return the theorem's sample size, for comparisons of `t` units."""
         return sample.real_m(t)
 
     def divergence(self, posterior: Gaussian, prior: Gaussian) -> float:
-        """What a claim on the posterior pays, in nats."""
-        nats: float = getattr(posterior, self.divergence_name)(prior)
-        return nats
+        """Return what a claim on the posterior pays, in nats."""
+        return getattr(posterior, self.divergence_name)(prior)
 
     def statistics(self, losses: Losses, method: Method) -> tuple[Estimate, ...]:
-        """The means that it reads, if the mean loss is not enough."""
+        """Estimate the further means that the bound reads, if the mean loss is not enough."""
         return ()
 
     @abstractmethod
     def bound(self, means: Sequence[float], divergence: float, m: float, delta: float) -> float:
-        """From upper bounds on the mean loss, and then on each of its statistics."""
+        """Bound the risk. `means` are upper bounds on the mean loss and then on each statistic."""
 
     def foresee(self, risk: float, divergence: float, m: float, delta: float) -> float:
-        """About what it would give for that empirical risk. This certifies nothing."""
+        """Estimate the bound for that empirical risk. This certifies nothing."""
         return self.bound([risk], divergence, m, delta)
 
     def lowest(self, m: float, delta: float) -> float:
-        """What no bound of this kind can be below, even with no mistake and no divergence."""
+        """Return the lowest bound possible, with no mistake and no divergence."""
         return holdout_bound(0.0, m, delta)
 
     def with_more_data(
         self, means: Sequence[float], divergence: float, m: float, delta: float, factor: float
     ) -> float:
-        """The bound if m grew by that factor. This certifies nothing."""
+        """Estimate the bound if m grew by that factor. This certifies nothing."""
         return self.bound(means, divergence, m * factor, delta)
 
     def price(self, forecast: ClaimForecast, m: float) -> float:
-        """About how much one more nat adds to the bound."""
+        """Estimate how much one more nat adds to the bound."""
         return price_of_a_nat(forecast.guess(m), m)
 
     def aim(self, m: float, delta: float) -> TrainingBound:
@@ -110,5 +109,5 @@ class Theorem(ABC):
 
 
 def price_of_a_nat(risk: float, m: float) -> float:
-    """For a bound on the mean of `m` coins that already pays four."""
+    """Return what one more nat adds to a bound on the mean of `m` coins that already pays four."""
     return math.sqrt(risk * (1 - risk) / (8 * m)) + 1 / m

@@ -40,9 +40,10 @@ class Betting(Theorem):
 
     @classmethod
     def prepare(cls, forecast: ClaimForecast) -> Self:
-        """A loss with less spread than a coin is worth betting on as if m were smaller."""
+        """Centre the grid. A loss with less spread than a coin is bet on as if m were smaller."""
         risk, sample = forecast.risk, forecast.sample
-        m, spread = cls.m(sample, risk.t(sample)), 1.0 if risk.is_coin(sample) else _SPREAD
+        m = cls.m(sample, risk.t(sample))
+        spread = 1.0 if risk.is_coin(sample) else _SPREAD
         nats = forecast.divergence + _MIXING_NATS
         lam = best_catoni_lambda(_guess(forecast, m, spread), nats, m * spread, forecast.delta)
         centre = min(max(math.log(math.expm1(lam)), -10), 3)
@@ -52,7 +53,7 @@ class Betting(Theorem):
         return cls(tuple(gammas.tolist()), tuple(weights.tolist()), spread)
 
     def statistics(self, losses: Losses, method: Method) -> tuple[Estimate, ...]:
-        """Ψ for each γ, as a share of the most that it can be."""
+        """Estimate Ψ for each γ, as a share of the most that it can be."""
         return tuple(losses.estimate(method, partial(_scaled_psi, g)) for g in self.gammas)
 
     def bound(self, means: Sequence[float], divergence: float, m: float, delta: float) -> float:
@@ -62,7 +63,7 @@ class Betting(Theorem):
         return betting_bound(psi, divergence, m, delta, self.gammas, self.weights)
 
     def foresee(self, risk: float, divergence: float, m: float, delta: float) -> float:
-        """For losses of two values, with that mean and the guessed spread."""
+        """Estimate the bound for losses of two values, with that mean and the guessed spread."""
         values = risk + math.sqrt(self.spread) * np.array([[-risk], [1 - risk]])
         statistics = self.statistics(Losses(values, np.array([1 - risk, risk])), "exact")
         return self.bound([risk, *(found.mean for found in statistics)], divergence, m, delta)
@@ -77,7 +78,7 @@ class Betting(Theorem):
 
 
 def _guess(forecast: ClaimForecast, m: float, spread: float) -> float:
-    """A validation share is worth about a fifth of m, so no error in it says only that much."""
+    """Keep the forecast away from 0, as for a validation share that is worth a fifth of m."""
     return forecast.guess(m / 5 / spread)
 
 

@@ -25,7 +25,7 @@ class Binomial(Theorem):
 
     @classmethod
     def suits(cls, forecast: ClaimForecast) -> bool:
-        """Not where ρ is so far from the sample's own mix that its factor n/m costs too much."""
+        """It does not suit where ρ is so far from the sample's own mix that n/m costs too much."""
         m = cls.m(forecast.sample, 1)
         exact, other = (
             kind.prepare(forecast).foresee(forecast.guess(m), 0.0, m, forecast.delta)
@@ -42,7 +42,7 @@ class Binomial(Theorem):
         return bool(counted) and super().applies(risk, subject, sample)
 
     def statistics(self, losses: Losses, method: Method) -> tuple[Estimate, ...]:
-        """The share of the units that are errors, whatever ρ is."""
+        """Return the share of the units that are errors, whatever ρ is."""
         return (replace(losses, weights=None).estimate(method),)
 
     def bound(self, means: Sequence[float], divergence: float, m: float, delta: float) -> float:

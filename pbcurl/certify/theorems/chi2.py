@@ -33,7 +33,7 @@ class Chi2(Theorem):
 
     @classmethod
     def m(cls, sample: Sample, t: int) -> int:
-        """Every listed tuple, since the formula pays for T by itself."""
+        """Every listed tuple counts, since the formula pays for T by itself."""
         return sample.tuples or 0
 
     def bound(self, means: Sequence[float], divergence: float, m: float, delta: float) -> float:
