@@ -61,5 +61,6 @@ def test_no_package_asks_which_theorem_scope_or_prior_it_holds():
     comparison = re.compile(rf'(==|!=|\bin) \(?"({names})"')
     root = Path(bounds.__file__).parents[1]
     asking = {p.name for p in root.rglob("*.py") if comparison.search(p.read_text("utf-8"))}
-    # The first is frozen. The others mean the divergence or the Monte Carlo method called kl.
-    assert asking == {"format1.py", "conflicts.py", "weights.py", "estimate.py", "selection.py"}
+    frozen = {"format1.py", "format2.py"}
+    # These mean the divergence or the Monte Carlo method called kl.
+    assert asking - frozen <= {"pac_bayes.py", "weights.py", "estimate.py", "selection.py"}

@@ -48,7 +48,7 @@ def test_a_constant_network_always_misses(law, rng):
 def test_the_recall_chart_marks_each_claim_on_search_at_or_below_its_bound(matcher):
     axes = Figure().subplots()
     Search().mark(axes, Search.own(matcher.certificate.claims))
-    marks = dict(axes.lines[0].get_xydata())
+    marks = dict(zip(*axes.lines[0].get_data(), strict=True))
     assert set(marks) == {1, 7}
     for k, recall in marks.items():
         assert 0 <= 1 - matcher.certificate.claim(f"miss{k}").bound - recall <= 0.001

@@ -63,7 +63,7 @@ def test_a_false_t_is_pointed_out(rng):
         ({"scope": "dependent", "dependence.T": 1}, "at least b=2"),
         ({"dependence.T": 4}, "dependence.T, which needs scope=dependent"),
         ({"theorem": "chi2"}, "needs scope=dependent"),
-        (DEPENDENT | {"tuples": "class"}, "needs tuples=sequence"),
+        (DEPENDENT | {"tuples": "group"}, "needs tuples=sequence"),
         (DEPENDENT | {"dependence.layout": "paper"}, "needs prior=random"),
         (DEPENDENT | {"theorem": "chi2", "method": "holdout"}, "bounds a posterior"),
     ],
