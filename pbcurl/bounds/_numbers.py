@@ -1,16 +1,29 @@
-"""Checks on ingredients, and upward rounding."""
+"""Checks on ingredients, upward rounding, and bisection."""
 
 import math
+from collections.abc import Callable
 
 # Far above the float64 error of any formula here, and far below any digit that is reported.
 _MARGIN = 1e-12
 
 
 def round_up(bound: float) -> float:
-    """A computed bound on a risk, moved past its rounding error and capped at 1."""
+    """Move a computed bound on a risk past its rounding error, and cap it at 1."""
     if math.isnan(bound):
         raise ValueError("the bound is NaN")
     return min(1.0, float(bound) + _MARGIN)
+
+
+def largest_risk(is_ruled_out: Callable[[float], bool], low: float = 0.0) -> float:
+    """The largest risk in [low, 1] that is not ruled out, by bisection and rounded upward."""
+    high = 1.0  # never below the answer
+    for _ in range(60):
+        middle = (low + high) / 2
+        if is_ruled_out(middle):
+            high = middle
+        else:
+            low = middle
+    return round_up(high)
 
 
 def check_risk(name: str, value: float) -> None:

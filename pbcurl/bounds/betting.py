@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pbcurl.bounds._numbers import check_non_negative, check_positive, log_inverse, round_up
+from pbcurl.bounds._numbers import check_non_negative, check_positive, largest_risk, log_inverse
 
 
 def betting_bound(
@@ -38,12 +38,9 @@ def betting_bound(
     check_non_negative("psi", psis.min())
     check_non_negative("divergence", divergence)
     check_positive("m", m)
-    nats, low, high = divergence + log_inverse(delta), 0.0, 1.0
-    for _ in range(60):  # `high` is never below the answer
-        middle = (low + high) / 2
-        log_wealth = np.log(shares) - m * (np.log1p(-gammas * middle) + psis)
-        if np.logaddexp.reduce(log_wealth) > nats:
-            high = middle
-        else:
-            low = middle
-    return round_up(high)
+    nats = divergence + log_inverse(delta)
+
+    def log_wealth(risk: float) -> float:
+        return float(np.logaddexp.reduce(np.log(shares) - m * (np.log1p(-gammas * risk) + psis)))
+
+    return largest_risk(lambda risk: log_wealth(risk) > nats)

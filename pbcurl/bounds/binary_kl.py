@@ -2,7 +2,7 @@
 
 import math
 
-from pbcurl.bounds._numbers import check_non_negative, check_risk, round_up
+from pbcurl.bounds._numbers import check_non_negative, check_risk, largest_risk
 
 
 def binary_kl(q: float, p: float) -> float:
@@ -33,11 +33,4 @@ def kl_inverse(q: float, epsilon: float) -> float:
     """
     check_risk("q", q)
     check_non_negative("epsilon", epsilon)
-    low, high = float(q), 1.0
-    for _ in range(60):  # `high` is never below the answer
-        middle = (low + high) / 2
-        if binary_kl(q, middle) > epsilon:
-            high = middle
-        else:
-            low = middle
-    return round_up(high)
+    return largest_risk(lambda p: binary_kl(q, p) > epsilon, low=float(q))

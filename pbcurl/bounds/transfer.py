@@ -52,12 +52,15 @@ def nozawa_sato_upper(loss: float, classes: int, k: int) -> float:
 
 
 def coverage_probability(classes: int, draws: int) -> float:
-    """v: that so many uniform draws show every class. The alternating sum for it cancels badly.
+    """The probability v that so many uniform draws show every class.
+
+    It is found by recursion, since the alternating sum for it cancels badly.
 
     >>> f"{coverage_probability(100, 128):.4e}"
     '1.5036e-22'
     """
-    seen, repeat = np.eye(1, classes + 1)[0], np.arange(classes + 1) / classes
+    seen = np.eye(1, classes + 1)[0]  # the distribution of how many classes have been seen
+    repeat = np.arange(classes + 1) / classes
     for _ in range(draws):
         seen = seen * repeat + np.roll(seen * (1 - repeat), 1)
     return float(seen[-1])
