@@ -13,7 +13,7 @@ def is_other_layout(shape: tuple[int, ...]) -> bool:
 
 
 def channels_last(x: np.ndarray) -> np.ndarray:
-    """A batch of such images as (rows, height, width, channels). Any other is left as it is."""
+    """Move a batch of such images to (rows, height, width, channels), and leave any other."""
     if not is_other_layout(x.shape[1:]):
         return x
     return np.ascontiguousarray(x[..., None] if x.ndim == 3 else np.moveaxis(x, 1, -1))

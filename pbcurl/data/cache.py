@@ -16,14 +16,14 @@ Arrays = dict[str, np.ndarray]
 
 
 def decoded(name: str, source: Path, decode: Callable[[Path], Arrays]) -> Arrays:
-    """`decode(source)`, from the cache if the source's files are as they were."""
+    """Return `decode(source)`, from the cache if the source's files are unchanged."""
     files = sorted(source.rglob("*")) if source.is_dir() else [source]
     stamps = [(str(f.resolve()), f.stat().st_size, f.stat().st_mtime_ns) for f in files]
     return cached("decoded", repr(stamps), lambda: decode(source), f"{name}-")
 
 
 def cached(folder: str, key: str, make: Callable[[], Arrays], prefix: str = "") -> Arrays:
-    """`make()`, or what it gave the last time for this key."""
+    """Return `make()`, or what it gave the last time for this key."""
     digest = hashlib.sha256(key.encode()).hexdigest()[:32]
     path = cache_folder() / folder / f"{prefix}{_FORMAT}-{digest}.npz"
     with (

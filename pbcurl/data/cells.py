@@ -30,12 +30,12 @@ def stripped(cells: pd.Series) -> pd.Series:
 
 
 def texts_of(cells: pd.Series) -> pd.Series:
-    """Stripped text, which is empty for a cell that has no value."""
+    """Each cell as stripped text, which is empty if the cell says NA or the like."""
     text = stripped(cells)
     return text.mask(text.isin(_UNKNOWN), "")
 
 
-def is_blank(cell: Any) -> bool:
+def is_blank(cell: object) -> bool:
     return isinstance(cell, str) and cell.strip() in _UNKNOWN
 
 
@@ -46,7 +46,7 @@ def kind_of(counts: pd.Series) -> Kind | None:
         return None
     text = pd.Series(counts.index, dtype=object)
 
-    def most(chosen: Any) -> bool:
+    def most(chosen: pd.Series) -> bool:
         return bool(2 * counts[np.asarray(chosen)].sum() >= counts.sum())
 
     if most(text.str.match(_DATE, case=False)):
@@ -56,7 +56,7 @@ def kind_of(counts: pd.Series) -> Kind | None:
 
 
 def numbers(text: pd.Series, decimal: str = ".") -> np.ndarray:
-    """NaN for what is not a number."""
+    """Parse each text as a number, or as NaN if it is none."""
     text = text.str.lower().str.replace("−", "-").map(lambda cell: _TRUTH.get(cell, cell))
     if decimal == ",":  # a point then marks thousands, or a mistake
         text = text.str.replace(".", "?").str.replace(",", ".")
@@ -64,7 +64,7 @@ def numbers(text: pd.Series, decimal: str = ".") -> np.ndarray:
 
 
 def decimal_mark(columns: Iterable[list[str]]) -> tuple[str, str | None]:
-    """From some cells of each column: the mark, and any number whose mark may be for thousands."""
+    """The decimal mark of these columns, and a number whose mark may be for thousands, if any."""
     marked: dict[str, list[str]] = {",": [], ".": []}
     doubt = None
     for cells in columns:
@@ -91,11 +91,12 @@ def day_first(text: pd.Series) -> bool | None:
 
 
 def seconds(text: pd.Series, first: bool | None) -> np.ndarray:
-    """Since 1970, in UTC. NaN for what is not a date, or has its day and month in doubt."""
+    """Parse dates as seconds since 1970 in UTC. NaN is no date, or one whose order is in doubt."""
     text = text.str.replace(_SHORT_YEAR, _with_century, regex=True)
     text = text.mask(text.str.contains(r"(?:GMT|UTC) ?[-+]"), "")  # dateutil turns that sign round
     options: dict[str, Any] = {"errors": "coerce", "utc": True}
-    dated, found = text.str.match(_DATE, case=False), text.str.extract(f"^{_DAY_AND_MONTH}")
+    dated = text.str.match(_DATE, case=False)
+    found = text.str.extract(f"^{_DAY_AND_MONTH}")
     in_digits = found[0].notna()
     result = _since_1970(pd.to_datetime(text.where(dated & ~in_digits), format="mixed", **options))
     if first is not None:
@@ -106,7 +107,7 @@ def seconds(text: pd.Series, first: bool | None) -> np.ndarray:
 
 
 def _with_century(match: re.Match[str]) -> str:
-    """The years from 40 to 69 may be of either century, so they are made no date."""
+    """Write a two-digit year in full. From 40 to 69 it may be of either century, and is spoilt."""
     year = int(match[2])
     return "?" if 40 <= year < 70 else f"{match[1]}{year + (2000 if year < 40 else 1900)}"
 

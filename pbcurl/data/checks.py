@@ -7,7 +7,7 @@ import numpy as np
 
 from pbcurl.data.coding import by_slot
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.rows import batches
+from pbcurl.data.rows import Rows, batches
 from pbcurl.data.split import Split
 from pbcurl.errors import DataError
 from pbcurl.notes import Note
@@ -15,14 +15,16 @@ from pbcurl.notes import Note
 _MANY_DUPLICATES = 0.01  # as a share of a claim's weight
 _FEWEST_ROWS = 20  # below this, a column can look like the label or a counter by accident
 _LABEL_NAMES = ("label", "labels", "target", "class")
-_FEW_LEVELS, _PURE = 20, 0.9  # of a category; and its levels, as a share of (level, label) pairs
+_FEW_LEVELS = 20  # a category with no more is not taken for groups
+_PURE = 0.9  # a category's levels, as a share of its distinct (level, label) pairs
 _ONE_CLASS = 0.8  # of the predictions
 _SCREEN = 512  # rows that a column must look suspect on before it is read whole
 
 
 def duplicate_warnings(dataset: Dataset, split: Split, rho: np.ndarray) -> list[Note]:
-    """Rows of the bound split that another unit has too, weighed as a claim weighs them."""
-    train, bound = dataset.train, split.bound
+    """Warn if much of a claim's weight lies on rows that another unit has too."""
+    train = dataset.train
+    bound = split.bound
     x = train.x if train.origin is None else train.origin
     rows = (row.tobytes() for batch in batches(x) for row in batch)
     content = np.unique(np.fromiter(map(hash, rows), np.int64), return_inverse=True)[1]
@@ -46,40 +48,37 @@ def duplicate_warnings(dataset: Dataset, split: Split, rho: np.ndarray) -> list[
 
 
 def column_warnings(dataset: Dataset) -> list[Note]:
-    """Features that number the rows, or give the label away."""
+    """Warn of features that number the rows, or give the label away."""
     if len(dataset.example_shape) != 1 or len(dataset.train) < _FEWEST_ROWS:
         return []
-    x, y, found = dataset.train.x, dataset.train.y, []
+    x, y = dataset.train.x, dataset.train.y
+    found = []
     # A cell that holds a list is several features under one name.
     columns = dataset.columns if len(dataset.columns or ()) == x.shape[1] else None
     # Spread over the data, which may be sorted by label.
     screened = np.linspace(0, len(y) - 1, min(len(y), _SCREEN)).astype(np.int64)
-
-    def whole(index: int) -> np.ndarray:
-        return np.concatenate([batch[:, index].astype(np.float64) for batch in batches(x)])
-
     for index, some in enumerate(x[screened].T.astype(np.float64)):
         name = repr(columns[index]) if columns else f"{index} of x"
         if not dataset.labelled and columns and columns[index].casefold() in _LABEL_NAMES:
             found.append(f"Column {name} is a feature, since data.label does not name it.")
-        elif _are_distinct_and_whole(some) and _counts(whole(index)):
+        elif _are_distinct_and_whole(some) and _is_counter(_column(x, index)):
             found.append(f"Column {name} numbers the rows.")
-        elif dataset.labelled and _follows(some, y[screened]) and _follows(whole(index), y):
+        elif dataset.labelled and _follows(some, y[screened]) and _follows(_column(x, index), y):
             found.append(f"Column {name} repeats the label.")
     advice = "Drop it, unless new data will carry it in the same way."
     return [Note(f"{text} {advice}", "telltale-column") for text in found]
 
 
 def group_warnings(dataset: Dataset) -> list[Note]:
-    """Categories that look like patients. One that also gives the label away is refused."""
-    train, schema, found = dataset.train, dataset.schema, []
-    if schema is None or train.unit_names is not None:
+    """Warn of categories that look like groups, and refuse one that also gives the label away."""
+    train = dataset.train
+    if dataset.schema is None or train.unit_names is not None:
         return []
-    for slot, column in enumerate(by_slot(schema.columns)):
-        if column.kind != "category" or column.name in schema.forced:
+    found = []
+    for slot, column in enumerate(by_slot(dataset.schema.columns)):
+        if column.kind != "category" or column.name in dataset.schema.forced:
             continue
-        values = np.concatenate([batch[:, slot].copy() for batch in batches(train.x)])
-        level = np.unique(values, return_inverse=True)[1]
+        level = np.unique(_column(train.x, slot), return_inverse=True)[1]
         if len(counts := np.bincount(level)) <= _FEW_LEVELS or counts.max() > len(level) / 4:
             continue
         text = (
@@ -95,7 +94,7 @@ def group_warnings(dataset: Dataset) -> list[Note]:
 
 
 def origin_warnings(dataset: Dataset, split: Split) -> list[Note]:
-    """For features that are certified as they are. It reads only the prior split."""
+    """Warn if uncentred features defeat the mean classifier. It reads only the prior split."""
     train = dataset.train
     units = train.by_class(split.prior)
     means = units.class_means(train.x).reshape(train.classes, -1)
@@ -114,11 +113,15 @@ def origin_warnings(dataset: Dataset, split: Split) -> list[Note]:
     return [Note(text, "far-from-origin")]
 
 
+def _column(x: Rows, index: int) -> np.ndarray:
+    return np.concatenate([batch[:, index].astype(np.float64) for batch in batches(x)])
+
+
 def _are_distinct_and_whole(column: np.ndarray) -> bool:
     return bool((column % 1 == 0).all()) and len(np.unique(column)) == len(column)
 
 
-def _counts(column: np.ndarray) -> bool:
+def _is_counter(column: np.ndarray) -> bool:
     """Whether it holds distinct whole numbers with few gaps, in any order."""
     return _are_distinct_and_whole(column) and bool(np.median(np.diff(np.sort(column))) == 1)
 

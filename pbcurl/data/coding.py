@@ -25,7 +25,7 @@ _CYCLES = (86_400, 7 * 86_400, 31_556_952)  # a day, a week and a year, in secon
 
 @dataclass
 class Column:
-    """How a reader takes one column. What is None, it settles from the first cells that tell."""
+    """How a reader takes one column. It settles a field that is None from the first cells."""
 
     name: str
     kind: Kind | None = None
@@ -49,7 +49,10 @@ class Schema:
 
 @dataclass(frozen=True)
 class Coding:
-    """A slot is a position in the reader's rows. The features come in the order of these fields."""
+    """The function from a reader's rows to features, which come in the order of these fields.
+
+    A slot is a position in the reader's rows.
+    """
 
     columns: tuple[Column, ...]  # none for an array
     slots: int
@@ -62,7 +65,7 @@ class Coding:
 
     @classmethod
     def fit(cls, x: Rows, schema: Schema | None, centre: bool) -> "Coding":
-        """`x` is the prior split. Without `centre`, there are no offsets."""
+        """Learn the coding from the prior split `x`. Without `centre`, there are no offsets."""
         schema = schema or Schema((), {})
         columns = schema.columns
         owners = by_slot(columns)
@@ -110,7 +113,7 @@ class Coding:
         return np.array(self.kept, np.int64), np.array(self.fill), np.array(self.offset)
 
     def to_json(self) -> dict[str, Any]:
-        """The columns are stored as one list for each field, since there may be many."""
+        """The stored form. Its columns are one list for each field, since there may be many."""
         by_field = {f.name: [getattr(c, f.name) for c in self.columns] for f in fields(Column)}
         return asdict(self) | {"columns": by_field}
 
@@ -122,7 +125,7 @@ class Coding:
 
 
 def _moments(x: Rows) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Of each slot's filled cells: their mean, their deviation and their number."""
+    """The mean, the standard deviation and the number of each slot's filled cells."""
     total, squares, filled = np.zeros((3, x.shape[1]))
     origin = np.full(x.shape[1], np.nan)  # sums are taken about a value of the slot's own
     for batch in batches(x):
@@ -142,7 +145,7 @@ def _commonest(counts: Counter[str]) -> list[str]:
 
 
 def _check_is_category(name: str, counts: Counter[str]) -> None:
-    """The reader judged by cells of both splits, so the prior split alone must bear it out."""
+    """Refuse a category that the prior split alone does not bear out. The reader saw both."""
     if (kind := kind_of(pd.Series(counts))) in ("number", "date"):
         raise DataError(
             f"column {name!r} mixes {kind}s and other text about evenly. Mend it, or name it in "

@@ -1,4 +1,4 @@
-"""The one form of every data set."""
+"""`Dataset` and `Examples`: what every source of data is read into."""
 
 import hashlib
 from collections.abc import Callable
@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from jaxtyping import Int
 
-from pbcurl.data.rows import Converted, Rows, Subset, as_input, batches, converted, resident
+from pbcurl.data.rows import Converted, Rows, Subset, as_input, batches, resident
 from pbcurl.data.units import Units
 
 if TYPE_CHECKING:  # verifying a run needs no pandas
     from pbcurl.data.coding import Schema
-    from pbcurl.data.pretrained import Identity, Pretrained
+    from pbcurl.data.pretrained import Identity
 
 UNLABELLED: tuple[str, ...] = ("all",)  # the class names of data without labels
 
@@ -35,7 +35,7 @@ class Examples:
     pooled: bool = False
     # What a pretrained encoder made `x` from. Its rounding varies, so digests are of this instead.
     origin: Rows | None = None
-    taken_from: Int[np.ndarray, " rows"] | None = None  # if they are some rows of a data set
+    taken_from: Int[np.ndarray, " rows"] | None = None  # their rows, if they came from `take`
 
     def __len__(self) -> int:
         return len(self.x)
@@ -59,7 +59,7 @@ class Examples:
         return bool((label[self.unit] != self.y).any())
 
     def by_class(self, units: Units) -> Units:
-        """These units, indexed by their labels. One that spans classes is a unit in each."""
+        """Index these units by their labels. One that spans classes becomes a unit in each."""
         if not self.pooled:
             return units
         y = self.y[units.rows]
@@ -67,13 +67,14 @@ class Examples:
         return replace(cells, rows=units.rows[cells.rows])
 
     def take(self, units: Units) -> "Examples":
-        """These units, in their order, and no others."""
+        """The examples of these units alone, in the units' order."""
         unit = np.repeat(np.arange(len(units)), units.sizes)
         names = self.unit_names
         if names is not None:
             names = names[self.unit[units.rows[units.first_row]]]
         rows = units.rows
-        x, origin = Subset(self.x, rows), None if self.origin is None else Subset(self.origin, rows)
+        x = Subset(self.x, rows)
+        origin = None if self.origin is None else Subset(self.origin, rows)
         return Examples(x, self.y[rows], unit, self.classes, names, self.pooled, origin, rows)
 
     def of_classes(self, first: int, end: int) -> "Examples | None":
@@ -90,6 +91,8 @@ class Examples:
 
 @dataclass(frozen=True)
 class Dataset:
+    """Training examples, perhaps a test set, and what is known of how they were read."""
+
     name: str
     train: Examples
     test: Examples | None
@@ -111,24 +114,21 @@ class Dataset:
 
     @property
     def public(self) -> bool:
+        """Whether it is one of the built-in data sets."""
         return self.salt == 0
 
     @property
     def columns(self) -> tuple[str, ...] | None:
         return tuple(column.name for column in self.schema.columns) if self.schema else None
 
-    def made_by(self, encoder: "Pretrained | None", origin: Any, test_origin: Any) -> "Dataset":
-        train = replace(self.train, origin=origin)
-        test = self.test and replace(self.test, origin=test_origin)
-        return replace(self, train=train, test=test, encoder=encoder.identity if encoder else None)
-
     def converted(self, convert: Callable[[np.ndarray], np.ndarray]) -> "Dataset":
-        """With that function applied to each batch of examples."""
-        test = self.test and replace(self.test, x=converted(self.test.x, convert))
-        train = replace(self.train, x=converted(self.train.x, convert))
+        """The data set with `convert` applied: at once if the result fits, else as it is read."""
+        test = self.test and replace(self.test, x=Converted(self.test.x, convert)).loaded()
+        train = replace(self.train, x=Converted(self.train.x, convert)).loaded()
         return replace(self, train=train, test=test)
 
     def pooled(self) -> "Dataset":
+        """The data set with its units in one stratum, whatever their labels."""
         test = self.test and replace(self.test, pooled=True)
         return replace(self, train=replace(self.train, pooled=True), test=test)
 

@@ -13,12 +13,15 @@ from pbcurl.errors import DataError
 from pbcurl.monitor import Monitor
 from pbcurl.notes import Note
 
-_DIRECTIONS, _SAMPLE = 8, 2000
+_DIRECTIONS = 8  # that rows are projected on, to find their nearest neighbours
+_SAMPLE = 2000  # rows, for an estimate
 _COINCIDENCES = 0.005  # the share of independent rows that may match
 _TOLERANCE = 0.01  # of a feature's deviation, on average, so that a copy may have been rounded
 
 
 class Extra(NamedTuple):
+    """The rows that are kept, and how many were left out as copies."""
+
     x: np.ndarray
     left_out: int
 
@@ -33,12 +36,16 @@ class Extra(NamedTuple):
         )
 
 
-def read_extra(path: str, dataset: Dataset, split: Split, intake: InputReader) -> Extra:
-    """To leave out a row that only happens to match would tell the prior of the bound split."""
-    matches, copies = _matcher(Subset(dataset.train.x, split.bound.rows)), []
+def read_extra(path: str, dataset: Dataset, split: Split, reader: InputReader) -> Extra:
+    """Read the file's rows, and leave out those that match a row of the bound split.
+
+    Data whose rows match by chance is refused: leaving such a row out would leak the bound split.
+    """
+    matches = _matcher(Subset(dataset.train.x, split.bound.rows))
+    copies = []
 
     def others() -> Iterator[np.ndarray]:
-        for batch in intake.batches(path, Monitor()):
+        for batch in reader.batches(path, Monitor()):
             copies.append((copied := matches(batch.values)).sum())
             yield batch.values[~copied]
 
@@ -55,7 +62,7 @@ def read_extra(path: str, dataset: Dataset, split: Split, intake: InputReader) -
 
 
 def _matcher(reference: Rows) -> Callable[[np.ndarray], np.ndarray]:
-    """A test of whether examples are among the `reference` ones."""
+    """Make a function that says which examples are among the `reference` ones."""
     from scipy.spatial import KDTree  # slow to import
 
     sample = reference[:: len(reference) // _SAMPLE + 1]

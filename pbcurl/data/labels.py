@@ -21,7 +21,7 @@ class Indexed(NamedTuple):
 
 
 def indexed(name: str, given: Any, rows: int) -> Indexed:
-    """`name` is what the messages call them."""
+    """Check and index one label or group for each row. Messages call them `name`."""
     column = _one_for_each_row(name, given, rows)
     column = column.astype(column.dtype.newbyteorder("="), copy=False)
     if column.dtype.kind == "O":
@@ -33,7 +33,8 @@ def indexed(name: str, given: Any, rows: int) -> Indexed:
     originals = distinct.tolist()
     texts = [v.decode(errors="replace") if isinstance(v, bytes) else v for v in originals]
     if distinct.dtype.kind in "iu":
-        values, empty = distinct, np.zeros(len(distinct), bool)
+        empty = np.zeros(len(distinct), bool)
+        values = distinct
     elif distinct.dtype.kind == "f":
         empty = ~np.isfinite(distinct)
         whole = (distinct == np.round(distinct)).all() and (abs(distinct) < 2**63).all()
@@ -51,6 +52,7 @@ def indexed(name: str, given: Any, rows: int) -> Indexed:
 
 
 def classes(name: str, y: Any, rows: int) -> Indexed:
+    """Index the labels, and refuse them if they are all alike or all distinct."""
     found = indexed(name, y, rows)
     if len(found.values) == 1:
         raise DataError(
@@ -101,7 +103,7 @@ def _one_for_each_row(name: str, given: Any, rows: int) -> np.ndarray:
 
 
 def _spelt_alike(name: str, texts: list[str]) -> list[str]:
-    """Two forms of one value become one. A value that has one form keeps it."""
+    """Give one spelling to each value that has several, and leave the others as they are."""
     if len(longest := max(texts, key=len, default="")) > _LONGEST:
         raise DataError(
             f"{name} has {longest[:40]!r}…, which is past the limit of {_LONGEST:,} characters."

@@ -23,7 +23,7 @@ from pbcurl.settings import (
 from pbcurl.settings.values import Count
 
 NEEDS_LABELS = "needs labels, and this data has none. Give y, or data.label for a table."
-Viewer = Callable[[Examples, int], Examples]  # so many views of a random row of each unit
+Viewer = Callable[[Examples, int], Examples]  # makes n views of a random row of each unit
 
 
 @dataclass(frozen=True)
@@ -42,21 +42,21 @@ class Law(Configurable, ABC):
     @property
     @abstractmethod
     def sides(self) -> tuple[int, int]:
-        """The units behind the anchor and its positives, and those behind a negative block."""
+        """How many units give the anchor and its positives, and how many a negative block."""
 
     @property
     def t(self) -> int:
-        """The distinct units in one comparison."""
+        """The number of distinct units in one comparison."""
         return sum(self.sides)
 
     @property
     def fewest_units(self) -> int:
-        """Of each class, for a test or validation figure."""
+        """The fewest units that each class needs, for a test or validation figure."""
         return self.t
 
     @property
     def fewest_rows(self) -> int:
-        """In each unit."""
+        """The fewest rows that each unit needs."""
         return 1
 
     @property
@@ -91,11 +91,11 @@ class Law(Configurable, ABC):
             )
 
     def compared(self, examples: Examples, viewer: Viewer) -> Examples:
-        """What tuples are drawn from."""
+        """The examples that tuples are drawn from: these, or views of them."""
         return examples
 
     def for_prior(self, examples: Examples, units: Units) -> tuple["Law", Units]:
-        """`for_training`, where each row of a batch is then augmented afresh."""
+        """Like `for_training`, but for a prior, which augments each row of a batch afresh."""
         return self.for_training(examples, units)
 
     def for_training(self, examples: Examples, units: Units) -> tuple["Law", Units]:
@@ -121,9 +121,9 @@ class Law(Configurable, ABC):
 
     def sample_pool(self, units: Units, n: int, k: int, rng: np.random.Generator) -> Tuples:
         """`n` independent tuples with `k` negative blocks, their units drawn with replacement."""
-        labels, (head, tail) = self.classes.draw(rng, n, 1 + k), self.sides
-        members = np.repeat(labels, [head] + [tail] * k, axis=1)
-        chosen = units.first_unit[members] + rng.integers(units.counts[members])
+        head, tail = self.sides
+        labels = self.classes.draw(rng, n, 1 + k)
+        chosen = units.random_units(np.repeat(labels, [head] + [tail] * k, axis=1), rng)
         positives = self.positives(units, chosen[:, :head], rng)
         negatives = self.negatives(units, chosen[:, head:].reshape(n * k, tail), rng)
         rows = np.hstack([positives, negatives.reshape(n, -1)])
@@ -137,15 +137,15 @@ class Law(Configurable, ABC):
         rng: np.random.Generator,
         repeats: int = 1,
     ) -> Tuples:
-        same, cut = positive == negative, self.sides[0]
+        """Draw distinct units, and rows of them, for these classes of the two sides."""
+        same = positive == negative
+        cut = self.sides[0]
         head = distinct(units.counts[positive], cut, rng)
         tail = distinct(units.counts[negative], self.sides[1], rng)
         together = distinct(units.counts[positive[same]], self.t, rng)
         head[same], tail[same] = together[:, :cut], together[:, cut:]
-        head, tail = (
-            head + units.first_unit[positive, None],
-            tail + units.first_unit[negative, None],
-        )
+        head += units.first_unit[positive, None]
+        tail += units.first_unit[negative, None]
         positives = self.positives(units, head.repeat(repeats, 0), rng)
         negatives = self.negatives(units, tail.repeat(repeats, 0), rng)
         return Tuples(np.hstack([positives, negatives]), same.repeat(repeats)[:, None])
@@ -174,14 +174,14 @@ class ClassLaw(Law):
 
     @property
     def floor(self) -> float:
-        """Where the two classes are equal, the two blocks are exchangeable."""
+        """τ/2, since the two blocks are exchangeable whenever their classes are equal."""
         return self.classes.tau / 2
 
     def for_training(self, examples: Examples, units: Units) -> tuple[Law, Units]:
         return self, units
 
     def sample_many(self, units: Units, n: int, k: int, rng: np.random.Generator) -> Tuples:
-        """`sample` with `k` negative blocks, and so 1 + b + k·b distinct units."""
+        """Like `sample`, but with `k` negative blocks, and so 1 + b + k·b distinct units."""
         labels = self.classes.draw(rng, n, 1 + k)
         members = np.repeat(labels, [1 + self.b] + [self.b] * k, axis=1)
         if units.counts.min() < members.shape[1]:
@@ -190,14 +190,15 @@ class ClassLaw(Law):
         for column, label in enumerate(members.T):
             todo = np.arange(n)
             while len(todo):  # a unit is drawn again, and never its class
-                picks = units.first_unit[label[todo]] + rng.integers(units.counts[label[todo]])
+                picks = units.random_units(label[todo], rng)
                 chosen[todo, column] = picks
                 todo = todo[(chosen[todo, :column] == picks[:, None]).any(1)]
         return Tuples(units.random_rows(chosen, rng), labels[:, 1:] == labels[:, :1])
 
     def sample_apart(self, units: Units, n: int, rng: np.random.Generator) -> Tuples:
-        """`sample`, given that the two classes differ, which needs only 1 + b units a class."""
-        rho, edges = self.classes.rho, np.cumsum(self.classes.weights)
+        """Like `sample`, but given that the two classes differ. A class needs only 1 + b units."""
+        rho = self.classes.rho
+        edges = np.cumsum(self.classes.weights)
         positive = rng.choice(len(rho), n, p=rho * (1 - rho) / (rho * (1 - rho)).sum())
         weight = np.array(self.classes.weights)[positive]
         point = rng.integers(edges[-1] - weight)
@@ -238,7 +239,7 @@ class GroupLaw(Law):
     mistake = "rows of an anchor's group above rows of another"
 
     def defaults(self, settings: Settings, data: DataProfile) -> Settings:
-        """With no contrastive claim a pair is enough, and a batch then holds more groups."""
+        # With no contrastive claim a pair is enough, and a batch then holds more groups.
         return {"b": 1} if settings["claims"] and "contrastive" not in settings["claims"] else {}
 
     @property
@@ -300,7 +301,7 @@ class AugmentationLaw(GroupLaw):
 
 
 class NoLaw(Law):
-    """For a run that makes no contrastive claim, and trains on its rows' labels."""
+    """The law of a run that makes no contrastive claim, and trains on its rows' labels."""
 
     name = "none"
     pairs = "which examples share a class"

@@ -4,7 +4,7 @@ import numpy as np
 
 from pbcurl.data.laws import Law
 from pbcurl.data.tuples import Tuples
-from pbcurl.data.units import Units, ranks_within, starts
+from pbcurl.data.units import Units, ranks_within
 
 
 def disjoint_layout(units: Units, b: int, k: int, gap: int) -> Tuples:
@@ -22,21 +22,14 @@ def disjoint_layout(units: Units, b: int, k: int, gap: int) -> Tuples:
 
 
 def paper_layout(units: Units, law: Law, k: int, rng: np.random.Generator) -> Tuples:
-    """Every window in turn, with negatives drawn at random from the same frames.
+    """A tuple for every window in turn, with negatives drawn at random from the same frames.
 
     A tuple then shares frames with others at any distance, so no T is strictly true of it.
     """
-    anchors = _window_starts(units.sizes, law.b)
-    anchor_labels = np.repeat(units.labels, units.sizes - law.b)[:, None]
+    counts = units.sizes - law.b  # of the frames that have b more after them
+    anchors = np.repeat(units.first_row, counts) + ranks_within(counts)
+    anchor_labels = np.repeat(units.labels, counts)[:, None]
     others = law.classes.draw(rng, len(anchors), k)
-    members = np.repeat(others, law.b, axis=1)
-    negatives = units.random_rows(
-        units.first_unit[members] + rng.integers(units.counts[members]), rng
-    )
+    negatives = units.random_rows(units.random_units(others.repeat(law.b, axis=1), rng), rng)
     windows = units.rows[anchors[:, None] + np.arange(1 + law.b)]
     return Tuples(np.hstack([windows, negatives]), others == anchor_labels)
-
-
-def _window_starts(sizes: np.ndarray, b: int) -> np.ndarray:
-    """The places that have `b` more after them in their own run."""
-    return np.repeat(starts(sizes), sizes - b) + ranks_within(sizes - b)

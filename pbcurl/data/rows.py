@@ -36,8 +36,10 @@ class Subset:
     """Some rows of another source, which are not copied until they are read."""
 
     def __init__(self, source: Rows, chosen: Int[np.ndarray, " rows"]) -> None:
-        self._source, self._chosen = source, chosen
-        self.shape, self.dtype = (len(chosen), *source.shape[1:]), source.dtype
+        self._source = source
+        self._chosen = chosen
+        self.shape = (len(chosen), *source.shape[1:])
+        self.dtype = source.dtype
 
     def __len__(self) -> int:
         return len(self._chosen)
@@ -50,30 +52,29 @@ class Converted:
     """Another source, with a function applied to each batch as it is read."""
 
     def __init__(self, source: Rows, convert: Callable[[np.ndarray], np.ndarray]) -> None:
-        self._source, self._convert, first = source, convert, convert(source[:1])
-        self.shape, self.dtype = (len(source), *first.shape[1:]), first.dtype
+        self._source = source
+        self._convert = convert
+        first = convert(source[:1])
+        self.shape = (len(source), *first.shape[1:])
+        self.dtype = first.dtype
 
     def __len__(self) -> int:
         return len(self._source)
 
     def __getitem__(self, index: Index) -> np.ndarray:
-        rows, one = self._source[index], self._source.shape[1:]
+        rows = self._source[index]
+        one = self._source.shape[1:]
         converted = self._convert(rows.reshape(-1, *one))
         return converted.reshape(*rows.shape[: -len(one)], *self.shape[1:])
 
 
-def converted(source: Rows, convert: Callable[[np.ndarray], np.ndarray]) -> Rows:
-    """Converted at once if the result is small, and else as it is read."""
-    return resident(Converted(source, convert))
-
-
 def as_input(x: np.ndarray) -> np.ndarray:
-    """In one of the two types that a network takes: bytes, or float32."""
+    """Convert to float32, unless they are bytes: a network takes those two types."""
     return x if x.dtype == np.uint8 else x.astype(np.float32, copy=False)
 
 
 def row_size(rows: Rows) -> int:
-    """The numbers in one example."""
+    """How many numbers one example holds."""
     return math.prod(rows.shape[1:])
 
 
@@ -83,7 +84,7 @@ def fits(rows: Rows) -> bool:
 
 
 def resident(rows: Rows) -> Rows:
-    """One array in memory if they fit, and else the same source."""
+    """Load the rows into one array if they fit, and else return them as they are."""
     return rows[:] if fits(rows) else rows
 
 
@@ -94,8 +95,10 @@ def batches(rows: Rows, size: int | None = None) -> Iterator[np.ndarray]:
 
 
 def gathered(parts: Iterable[np.ndarray]) -> np.ndarray:
-    """Batches of one type, as one array. A large one is mapped from a file with no name."""
-    held, size, parts = [], 0, iter(parts)
+    """Concatenate batches of one type. A large result is mapped from a temporary file."""
+    parts = iter(parts)
+    held = []
+    size = 0
     for part in parts:
         held.append(part)
         if (size := size + part.nbytes) > RESIDENT_BYTES:

@@ -14,7 +14,7 @@ _TEST_SEED = 2020  # for a test set that is dealt by a shuffle of its own
 
 @dataclass(frozen=True)
 class Shares:
-    """Of each class's units."""
+    """How to divide each class's units."""
 
     prior: float | None  # None keeps no bound split from the prior, as the paper's protocols do
     validation: float = 0.0
@@ -25,6 +25,8 @@ class Shares:
 
 @dataclass(frozen=True)
 class Split:
+    """The units of each part, as positions in the training examples."""
+
     prior: Units
     bound: Units
     validation: Units | None = None  # for the posterior's early stopping and for selection
@@ -40,16 +42,18 @@ class Split:
 
 
 def deal(dataset: Dataset, shares: Shares) -> Split:
-    """The prior gets the head of each shuffled class, and the test set its tail.
+    """Shuffle each class, and give its head to the prior split and its tail to the test set.
 
     So splits nest as the prior's share changes, and a test share moves nothing else.
     """
-    units, test = dataset.train.units, None
+    units = dataset.train.units
+    test = None
     tests = _test_counts(dataset, shares.test)
     if shares.test and shares.separate_test:
         test, units = _shuffle(units, _TEST_SEED, dataset.salt).cut(tests)
         tests = np.zeros_like(tests)
-    order, training = _shuffle(units, shares.seed, dataset.salt), units.counts - tests
+    order = _shuffle(units, shares.seed, dataset.salt)
+    training = units.counts - tests
     if shares.prior is not None:
         _check_two_each(dataset, training)
         split = _cut_in_three(order, shares.prior, training)
@@ -94,15 +98,17 @@ def _share_of(counts: np.ndarray, share: float) -> np.ndarray:
 
 
 def _cut_in_three(order: Units, share: float, training: np.ndarray) -> Split:
-    """The bound split starts where it would with no test set, so it gains no unit of the prior's.
+    """Cut the shuffled units into a prior split, a bound split and a test set.
 
+    The bound split starts where it would with no test set, so it gains no unit of the prior's.
     Where the test set would take all of it, the two splits divide the `training` units by `share`,
     and the test set takes the end of each.
     """
     start = np.clip(_share_of(order.counts, share), 1, order.counts - 1)
     squeezed = np.clip(_share_of(training, 1 - share), 1, training - 1)
     size = np.where(training > start, training - start, np.minimum(squeezed, order.counts - start))
-    rank, labels = ranks_within(order.counts), order.labels
+    rank = ranks_within(order.counts)
+    labels = order.labels
     prior = rank < (training - size)[labels]
     bound = (start[labels] <= rank) & (rank < (start + size)[labels])
     parts = [order.select(np.flatnonzero(part)) for part in (prior, bound, ~prior & ~bound)]

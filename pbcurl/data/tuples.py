@@ -17,7 +17,8 @@ class Tuples:
         """`n` independent picks of a tuple, each with one of its negative blocks at random."""
         k = self.collision.shape[1]
         b = (self.rows.shape[1] - 1) // (1 + k)
-        chosen, block = rng.integers(len(self), size=(n, 1)), rng.integers(k, size=(n, 1))
+        chosen = rng.integers(len(self), size=(n, 1))
+        block = rng.integers(k, size=(n, 1))
         negatives = self.rows[chosen, 1 + b * (1 + block) + np.arange(b)]
         rows = np.hstack([self.rows[chosen[:, 0], : 1 + b], negatives])
         return Tuples(rows, self.collision[chosen, block])

@@ -55,7 +55,7 @@ class Units:
         return np.repeat(np.arange(len(self.counts)), self.counts)
 
     def select(self, units: np.ndarray) -> "Units":
-        """These units, which must be listed class by class."""
+        """The index of these units alone. They must be listed class by class."""
         sizes = self.sizes[units]
         rows = self.rows[np.repeat(self.first_row[units], sizes) + ranks_within(sizes)]
         return Units(np.bincount(self.labels[units], minlength=len(self.counts)), sizes, rows)
@@ -75,9 +75,13 @@ class Units:
         return Units(np.array([len(self)]), self.sizes, self.rows)
 
     def repeated(self, times: int) -> "Units":
-        """Each row as a unit of its own, which lists it that many times."""
+        """The same rows, each as a unit of its own that lists it `times` times."""
         alone = self.singletons()
         return Units(alone.counts, times * alone.sizes, np.repeat(self.rows, times))
+
+    def random_units(self, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """One unit of each of these classes, uniformly at random."""
+        return self.first_unit[labels] + rng.integers(self.counts[labels])
 
     def random_rows(self, units: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """One row of each of these units, uniformly at random."""
@@ -104,8 +108,9 @@ class Units:
         for label in np.flatnonzero(self.counts):
             span = slice(self.first_row[self.first_unit[label]], ends[label])
             rows, shares = self.rows[span], weights[span]
-            # About one row, so that equal rows tie exactly.
-            first, total = values[rows[:1]][0].astype(np.float64), 0.0
+            # The sum is taken about one row, so that equal rows tie exactly.
+            first = values[rows[:1]][0].astype(np.float64)
+            total = 0.0
             with np.errstate(invalid="ignore"):
                 for at in range(0, len(rows), step := max(1, VALUES_AT_ONCE // first.size)):
                     total = total + shares[at : at + step] @ (values[rows[at : at + step]] - first)

@@ -16,7 +16,7 @@ class ClassWeights:
 
     @classmethod
     def of(cls, counts: np.ndarray, rho: str) -> "ClassWeights":
-        """Uniform, or the classes' shares of these unit counts."""
+        """Equal weights if `rho` is "uniform", and else the classes' shares of these counts."""
         weights = np.ones_like(counts) if rho == "uniform" else counts
         return cls(tuple((weights // np.gcd.reduce(weights)).tolist()))
 

@@ -23,7 +23,11 @@ DOWNLOAD = Download(
     names=("tctodd.tar.gz", "tctodd"),
     markers=("tctodd1",),
 )
-SIGNS, DAYS, TAKES, FRAMES, FEATURES = 95, 9, 3, 45, 22
+SIGNS = 95
+DAYS = 9
+TAKES = 3
+FRAMES = 45
+FEATURES = 22
 _RECORDING = re.compile(r"(?:.*/)?tctodd([1-9])/([^./][^/]*)-([1-3])\.tsd")
 _RENAMED = {"her": "his_hers"}  # day 1's name for the same sign
 _NOTE = (
@@ -68,9 +72,7 @@ def _decode(source: Path) -> Arrays:
 def _parse(name: PurePosixPath, content: bytes) -> np.ndarray:
     lines = [(n, line.split()) for n, line in enumerate(content.splitlines(), 1) if line.strip()]
     if len(lines) < FRAMES:
-        raise DataError(
-            f"{name} has {len(lines)} frames, but every recording has {FRAMES} or more."
-        )
+        raise DataError(f"{name} has {len(lines)} frames, but a recording has {FRAMES} or more.")
     frames = np.empty((FRAMES, FEATURES), np.float32)
     for frame, (number, cells) in zip(frames, lines, strict=False):
         try:

@@ -1,4 +1,4 @@
-"""What every source of data knows."""
+"""`Source`, the base class of every kind of `data=`."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _MOST_EMBEDDINGS = 200_000  # with more rows, training from scratch does as well
 
 @dataclass(frozen=True)
 class Source(Configurable, ABC):
-    """It reads a `Dataset`. Its fields are its `data.` settings."""
+    """A way to read a `Dataset`. Its fields are its `data.` settings."""
 
     prefix = "data."
     # For a built-in data set: the share of each class, at split_seed=0, that tuning looked at.
@@ -30,7 +30,7 @@ class Source(Configurable, ABC):
 
     @abstractmethod
     def read(self, monitor: Monitor) -> Dataset:
-        """The data as it lies. `monitor` hears how a user's file was read."""
+        """Read the data as it is stored, and tell `monitor` how a user's file was understood."""
 
     @property
     def test_fraction(self) -> float:
@@ -45,7 +45,7 @@ class Source(Configurable, ABC):
         return replace(dataset.converted(channels_last), given_shape=shape)
 
     def profile(self, dataset: Dataset) -> DataProfile:
-        """All that a default may know of the arranged data set."""
+        """Describe the arranged data set. Defaults may depend on nothing else about it."""
         units = dataset.train.units
         return DataProfile(
             dataset.example_shape,

@@ -27,7 +27,8 @@ DOWNLOAD = Download(
     ),
     markers=("train.bin", "meta"),
 )
-CLASSES, PIXELS = 100, 3 * 32 * 32
+CLASSES = 100
+PIXELS = 3 * 32 * 32
 SIZES = {"train": 50_000, "test": 10_000}
 _BINARY = {"train.bin", "test.bin", "fine_label_names.txt"}
 _PYTHON = {"train", "test", "meta"}
@@ -75,7 +76,7 @@ def _decode(source: Path) -> Arrays:
 
 
 def _records(source: Path, name: str, files: dict[str, bytes]) -> list[Any]:
-    """Pixels and fine labels. A record is a coarse label, a fine label, then three planes."""
+    """The pixels and fine labels. A record is a coarse label, a fine one, then three planes."""
     if len(files[name]) % (2 + PIXELS):
         raise DataError(f"{source}: {name} ends in the middle of a record. Fetch it again.")
     records = np.frombuffer(files[name], np.uint8).reshape(-1, 2 + PIXELS)

@@ -10,10 +10,10 @@ import numpy as np
 
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.pretrained import Pretrained, file_codes
-from pbcurl.data.readers.arrays import from_arrays
+from pbcurl.data.readers.arrays import RawExamples, assemble
 from pbcurl.data.readers.image_folders import image_files, subfolders
 from pbcurl.data.readers.limits import check_space
-from pbcurl.data.readers.pictures import any_deep, picture, squares
+from pbcurl.data.readers.pictures import any_deep, squares
 from pbcurl.data.rows import gathered
 from pbcurl.errors import DataError, first_few, naming
 from pbcurl.monitor import Monitor
@@ -22,6 +22,7 @@ from pbcurl.settings.values import Count
 from pbcurl.sources.base import UserFile
 
 _PART = re.compile(r"(?:.*[-_ ])?(train|test|val)(?:ing|id|idation)?(?:[-_ ]?(?:set|data|images))?")
+_TITLES = "its folders", "its groups' folders"  # what messages call the labels and the groups
 
 
 @dataclass(frozen=True)
@@ -42,50 +43,44 @@ class Images(UserFile):
 
     def read(self, monitor: Monitor) -> Dataset:
         path = self.location
-        train, test = _parts(path, monitor)
+        train, test = _train_and_test(path, monitor)
         test = Path(self.test_path).expanduser() if self.test_path else test
         files = image_files(train, monitor)
         levels = self.folders or _plain_levels(train, files)
-        y, groups = _from_folders(train, files, levels)
-        if levels[:1] == ("label",) and (
-            empty := {f.name for f in subfolders(train)} - set(y or ())
-        ):
+        training = _from_folders(train, files, levels)
+        class_folders = subfolders(train) if levels[:1] == ("label",) else []
+        if empty := {folder.name for folder in class_folders} - set(training.y or ()):
             raise DataError(f"{train}: these folders hold no image: {first_few(sorted(empty))}.")
+
         test_files = image_files(test, monitor) if test else []
-        if y and test_files and all(file.parent == test for file in test_files):
+        if training.y and test_files and all(file.parent == test for file in test_files):
             monitor.say(f"{test} has no folders, and so no labels. It gives no test figures.")
             test, test_files = None, []
         if test and not levels and any(file.parent != test for file in test_files):
             raise DataError(
                 f"{train} and {test} must both have a folder for each class, or neither."
             )
-        y_test, groups_test = _from_folders(test, test_files, levels) if test else (None, None)
+        testing = _from_folders(test, test_files, levels) if test else RawExamples()
 
-        origin = origin_test = x_test = None
         encoder = Pretrained(self.encoder, monitor) if self.encoder else None
-        if encoder:
-            x, origin = gathered(encoder.embed_images(files, picture)), file_codes(files)
-            if test:
-                x_test = gathered(encoder.embed_images(test_files, picture))
-                origin_test = file_codes(test_files)
-        else:
-            x = _pixels(train, files, self.size)
-            x_test = _pixels(test, test_files, self.size) if test else None
+        training = self._decoded(train, training, encoder)
+        testing = self._decoded(test, testing, encoder) if test else testing
         with naming(path):
-            name, titles = path.absolute().name, ("its folders", "its groups' folders")
-            dataset = from_arrays(x, y, groups, x_test, y_test, groups_test, name, titles, True)
-        dataset = replace(dataset, unit_name="group" if groups else "image")
-        return dataset.made_by(encoder, origin, origin_test)
+            dataset = assemble(path.absolute().name, training, testing, _TITLES, encoder)
+        return replace(dataset, unit_name="group" if training.groups else "image")
+
+    def _decoded(self, folder: Path, found: RawExamples, encoder: Pretrained | None) -> RawExamples:
+        """Replace the files by their embeddings if there is an encoder, and else their pixels."""
+        files = found.x
+        if encoder:
+            return found._replace(x=gathered(encoder.embed_images(files)), origin=file_codes(files))
+        dtype = np.float32 if any_deep(files) else np.uint8
+        check_space(folder, len(files) * 3 * self.size**2 * np.dtype(dtype).itemsize)
+        return found._replace(x=gathered(squares(files, self.size, dtype)))
 
 
-def _pixels(folder: Path, files: list[Path], size: int) -> np.ndarray:
-    dtype = np.float32 if any_deep(files) else np.uint8
-    check_space(folder, len(files) * 3 * size**2 * np.dtype(dtype).itemsize)
-    return gathered(squares(files, size, dtype))
-
-
-def _parts(path: Path, monitor: Monitor) -> tuple[Path, Path | None]:
-    """The training and test folders, if that is all the folder has. Else `train` is a class."""
+def _train_and_test(path: Path, monitor: Monitor) -> tuple[Path, Path | None]:
+    """The training and test folders, if `path` holds only such. Else `train` is a class's name."""
     folders = subfolders(path)
     parts = {match[1]: f for f in folders if (match := _PART.fullmatch(f.name.lower()))}
     if "train" not in parts or len(parts) < len(folders):
@@ -96,7 +91,10 @@ def _parts(path: Path, monitor: Monitor) -> tuple[Path, Path | None]:
 
 
 def _plain_levels(folder: Path, files: list[Path]) -> tuple[str, ...]:
-    """A second level may hold related images, unless it is one name for all, such as images/."""
+    """The levels to assume without `data.folders`: a folder for each class, or none.
+
+    A second level is refused, since it may hold related images, unless it is one name for all.
+    """
     paths = [file.relative_to(folder) for file in files]
     if len({path.parts[1:-1] for path in paths} - {()}) > 1:
         example = max(paths, key=lambda path: len(path.parts))
@@ -108,10 +106,8 @@ def _plain_levels(folder: Path, files: list[Path]) -> tuple[str, ...]:
     return ("label",) if any(len(path.parts) > 1 for path in paths) else ()
 
 
-def _from_folders(
-    folder: Path, files: list[Path], levels: Sequence[str]
-) -> tuple[list[str] | None, list[str] | None]:
-    """Each image's label and group. A group's name means the same under every label."""
+def _from_folders(folder: Path, files: list[Path], levels: Sequence[str]) -> RawExamples:
+    """The files, with their labels and groups. A group's name means the same under every label."""
     paths = [file.relative_to(folder).parts[:-1] for file in files]
     if loose := [file for file, path in zip(files, paths, strict=True) if len(path) < len(levels)]:
         lacking = "group" if "group" in levels[min(map(len, paths)) :] else "class"
@@ -122,4 +118,4 @@ def _from_folders(
         [path[levels.index(level)] for path in paths] if level in levels else None
         for level in ("label", "group")
     )
-    return labels, groups
+    return RawExamples(files, labels, groups)

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.readers.arrays import from_arrays
+from pbcurl.data.readers.arrays import RawExamples, from_arrays
 from pbcurl.data.readers.frames import TEXT, as_frame
 from pbcurl.data.readers.layout import ColumnSettings
-from pbcurl.data.readers.table import TableReader, TableRows
+from pbcurl.data.readers.table import TableReader
 from pbcurl.errors import DataError
 from pbcurl.monitor import Monitor
 from pbcurl.settings import Settings
@@ -41,42 +41,31 @@ class Python(UserData):
             "again, use pbcurl.load(path).verify(x, y)."
         )
 
-    def read_objects(self, monitor: Monitor, train: Given, test: Given) -> Dataset:
-        """The settings may name a frame's columns. The test frame then has the same ones."""
-        if any(isinstance(x, str | os.PathLike) for x in (train[0], test[0])):
-            raise DataError("fit takes an array or a DataFrame. For a file, use pbcurl train.")
-        frame, test_frame = (as_frame(x, self.columns.text or TEXT) for x in (train[0], test[0]))
-        if frame is None:
-            if self.columns or self.columns.categories:
-                raise DataError("columns are named, so x and x_test must be DataFrames.")
-            return from_arrays(*train, *test, name=_NAME)
-        reader = TableReader(self.columns, monitor, self.columns.pretrained(monitor))
-        rows = _rows(reader, frame, *train[1:])
-        if test[0] is None:
-            if any(part is not None for part in test):
-                raise DataError(
-                    "a test set needs x_test and y_test together, or x_test alone if no y."
-                )
-            return reader.dataset(_NAME, rows, None)
-        if test_frame is None:
-            raise DataError("x is a DataFrame, so x_test must be one too.")
-        return reader.dataset(_NAME, rows, _rows(reader, test_frame, *test[1:]))
-
 
 def read_objects(train: Given, test: Given, settings: Settings, monitor: Monitor) -> Dataset:
-    """These objects as a data set, read as the settings say."""
-    return Python.from_settings(settings).read_objects(monitor, train, test)
+    """Make a data set of these objects. The settings may name columns, which both frames have."""
+    columns = Python.from_settings(settings).columns
+    if any(isinstance(x, str | os.PathLike) for x in (train[0], test[0])):
+        raise DataError("fit takes an array or a DataFrame. For a file, use pbcurl train.")
+    frame, test_frame = (as_frame(x, columns.text or TEXT) for x in (train[0], test[0]))
+    if frame is None:
+        if columns.names_columns or columns.categories:
+            raise DataError("columns are named, so x and x_test must be DataFrames.")
+        return from_arrays(*train, *test, name=_NAME)
+    reader = TableReader(columns, monitor, columns.pretrained(monitor))
+    rows = _read_frame(reader, frame, *train[1:])
+    if test[0] is None:
+        return reader.dataset(_NAME, rows, RawExamples(*test))
+    if test_frame is None:
+        raise DataError("x is a DataFrame, so x_test must be one too.")
+    return reader.dataset(_NAME, rows, _read_frame(reader, test_frame, *test[1:]))
 
 
-def _rows(reader: TableReader, x: pd.DataFrame, y: Any, groups: Any) -> TableRows:
-    for name, values in ("y", y), ("groups", groups):
-        if (
-            isinstance(values, pd.Series)
-            and len(values) == len(x)
-            and not np.array_equal(values.index, x.index)
-        ):
+def _read_frame(reader: TableReader, x: pd.DataFrame, y: Any, groups: Any) -> RawExamples:
+    """Read a frame. Labels and groups that are given apart replace those of its columns."""
+    given = {name: value for name, value in [("y", y), ("groups", groups)] if value is not None}
+    for name, values in given.items():
+        is_indexed = isinstance(values, pd.Series) and len(values) == len(x)
+        if is_indexed and not np.array_equal(values.index, x.index):
             raise DataError(f"{name} has another index than x. Align them, or pass it as an array.")
-    rows = reader.whole(x)
-    return rows._replace(
-        y=rows.y if y is None else y, groups=rows.groups if groups is None else groups
-    )
+    return reader.whole(x)._replace(**given)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.readers.arrays import read_arrays
+from pbcurl.data.readers.arrays import RawExamples, read_arrays
 from pbcurl.data.readers.layout import ColumnSettings
 from pbcurl.data.readers.table import TableReader
 from pbcurl.errors import naming
@@ -31,10 +31,13 @@ class Table(UserFile):
 
     def read(self, monitor: Monitor) -> Dataset:
         path = self.location
-        if path.suffix.lower() in (".npz", ".npy") and not (self.columns or self.test_path):
+        is_arrays = path.suffix.lower() in (".npz", ".npy") and not self.columns.names_columns
+        if is_arrays and not self.test_path:
             return read_arrays(path, monitor)
         reader = TableReader(self.columns, monitor, self.columns.pretrained(monitor))
         train = reader.whole(path)
-        test = reader.whole(Path(self.test_path).expanduser()) if self.test_path else None
+        test = RawExamples()
+        if self.test_path:
+            test = reader.whole(Path(self.test_path).expanduser())
         with naming(path):
             return reader.dataset(path.name, train, test)

@@ -27,7 +27,7 @@ def test_from_raw_text_to_a_label(tmp_path, monkeypatch):
     expected = SentenceTransformer(TEXT_ENCODER).encode(list(WISHES.wish))
     np.testing.assert_allclose(encoder.embed_texts(list(WISHES.wish)), expected, atol=1e-5)
     with monkeypatch.context() as cached:  # so the model is not even loaded
-        cached.setattr(Pretrained, "_text_model", None)
+        cached.setattr(Pretrained, "_loaded", None)
         run = pbcurl.fit(WISHES, "kind", data__text="wish", out=tmp_path / "run", **SHORT)
         assert run.verify(WISHES)
     assert any(TEXT_ENCODER in text for text in run.certificate.assumptions)

@@ -121,7 +121,7 @@ def test_a_run_refuses_an_encoder_that_has_drifted(encoder, tmp_path, monkeypatc
 def test_an_image_encoder_is_probed_too(tmp_path):
     def embedded(name, stored=None):
         encoder = Pretrained(str(tmp_path / name), Monitor(), stored=stored)
-        list(encoder.embed_images([tmp_path / "a.png"], Image.open))
+        list(encoder.embed_images([tmp_path / "a.png"]))
         return json.loads(json.dumps(vars(encoder.identity)))
 
     Image.new("RGB", (40, 40), "red").save(tmp_path / "a.png")

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pbcurl.data.dataset import UNLABELLED, Dataset, Examples
 from pbcurl.data.labels import check_spellings, classes, indexed, same_value
+from pbcurl.data.pretrained import Pretrained
 from pbcurl.data.readers.limits import check_size
 from pbcurl.data.readers.numpy_files import load_numpy
 from pbcurl.data.rows import batches
@@ -21,7 +23,17 @@ _PARTS = {"train": "", "test": "_test", "val": "_val", "valid": "_val"}
 _LARGEST = float(np.finfo(np.float32).max)
 
 
+class RawExamples(NamedTuple):
+    """A training or a test set, with its labels and groups still as the user gave them."""
+
+    x: Any = None  # if there is no such set
+    y: Any = None
+    groups: Any = None
+    origin: np.ndarray | None = None  # see `Examples`
+
+
 def read_arrays(path: Path, monitor: Monitor | None = None) -> Dataset:
+    """Read an .npz file or a folder of .npy files. A validation set stands in for a test set."""
     arrays = load_numpy(path)
     with naming(path):
         keys = _keys(arrays)
@@ -38,7 +50,7 @@ def read_arrays(path: Path, monitor: Monitor | None = None) -> Dataset:
 
 
 def _keys(names: Iterable[str]) -> dict[str, str]:
-    """For each of `from_arrays`' arguments, the file's name for it, such as train_images."""
+    """Map each argument of `from_arrays` to the file's name for it, such as train_images."""
     keys: dict[str, str] = {}
     for name in names:
         words = re.split("[_-]", name.lower())
@@ -63,34 +75,39 @@ def from_arrays(
     groups_test: Any = None,
     name: str = "arrays",
     titles: tuple[str, str] = ("y", "groups"),
-    checked: bool = False,
 ) -> Dataset:
-    """`titles` is what the messages call the labels and the groups.
+    """Make a data set of arrays from any library. Messages call the labels and groups `titles`."""
+    train = RawExamples(numeric("x", x), y, groups)
+    test = RawExamples(None if x_test is None else numeric("x_test", x_test), y_test, groups_test)
+    return assemble(name, train, test, titles)
 
-    `checked` examples come from a reader that has made sure of them.
-    """
-    x = x if checked else numeric("x", x)
-    names, labels, given = UNLABELLED, np.zeros(len(x), np.int64), None
-    if y is not None:
-        values, labels, given = classes(titles[0], y, len(x))
+
+def assemble(
+    name: str,
+    train: RawExamples,
+    test: RawExamples,
+    titles: tuple[str, str],
+    encoder: Pretrained | None = None,
+) -> Dataset:
+    """Index the labels and groups of examples whose `x` a reader has already checked."""
+    rows = len(train.x)
+    names, labels, given = UNLABELLED, np.zeros(rows, np.int64), None
+    if train.y is not None:
+        values, labels, given = classes(titles[0], train.y, rows)
         names = tuple(map(str, values.tolist()))
-    unit, unit_names = _units(titles[1], groups, len(x))
-    train, test = Examples(x, labels, unit, len(names), unit_names), None
-    new: tuple[str, ...] = ()
-    if any(array is not None for array in (x_test, y_test, groups_test)):
-        if x_test is None or (y is None) != (y_test is None):
-            raise DataError("a test set needs x_test and y_test together, or x_test alone if no y.")
-        x_test = x_test if checked else numeric("x_test", x_test)
-        test, new = _test_set(x_test, y_test, groups_test, x, names)
-    unit_name = "example" if groups is None else "group"
-    dataset = Dataset(name, train, test, names, unit_name, labels=given, new_classes=new)
-    if test and test.spanning and not train.spanning:
+    unit, unit_names = _units(titles[1], train.groups, rows)
+    training = Examples(train.x, labels, unit, len(names), unit_names, origin=train.origin)
+    testing, new = _test_set(test, train, names)
+    if testing and testing.spanning and not training.spanning:
         raise DataError("some test groups span several classes, and no training group does.")
-    return dataset.pooled() if train.spanning else dataset
+    unit_name = "example" if train.groups is None else "group"
+    dataset = Dataset(name, training, testing, names, unit_name, labels=given, new_classes=new)
+    dataset = replace(dataset, encoder=encoder.identity) if encoder else dataset
+    return dataset.pooled() if training.spanning else dataset
 
 
 def as_array(x: Any) -> np.ndarray:
-    """From any library's array: NumPy's, JAX's, PyTorch's, or SciPy's sparse one."""
+    """Convert an array of JAX or PyTorch, or a sparse one of SciPy, to NumPy."""
     if hasattr(x, "toarray"):
         check_size("the sparse matrix", x.shape[0] * x.shape[1] * x.dtype.itemsize)
         x = x.toarray()
@@ -105,7 +122,7 @@ def as_array(x: Any) -> np.ndarray:
 
 
 def numeric(name: str, x: Any, first_row: int = 0) -> np.ndarray:
-    """Examples as real numbers, all finite in float32. A mapped array stays mapped."""
+    """Convert examples to real numbers that are finite in float32. A mapped array stays mapped."""
     x = as_array(x)
     if x.ndim < 2 or x.size == 0:
         raise DataError(f"{name} has shape {x.shape}, but should be (examples, features, …).")
@@ -145,18 +162,24 @@ def _units(name: str, groups: Any, rows: int) -> tuple[np.ndarray, np.ndarray | 
 
 
 def _test_set(
-    x: np.ndarray, y: Any, groups: Any, like: np.ndarray, names: tuple[str, ...]
-) -> tuple[Examples, tuple[str, ...]]:
-    """And its classes that the training set lacks, which are numbered after the others."""
-    if x.shape[1:] != like.shape[1:]:
-        raise DataError(f"x_test's examples have shape {x.shape[1:]}, but x's {like.shape[1:]}.")
-    labels, new = np.zeros(len(x), np.int64), tuple[str, ...]()
-    if y is not None:
-        values, inverse, _ = indexed("y_test", y, len(x))
+    test: RawExamples, train: RawExamples, names: tuple[str, ...]
+) -> tuple[Examples | None, tuple[str, ...]]:
+    """The test examples, and the classes that only they have, which are numbered last."""
+    if all(field is None for field in test):
+        return None, ()
+    if test.x is None or (train.y is None) != (test.y is None):
+        raise DataError("a test set needs x_test and y_test together, or x_test alone if no y.")
+    if (shape := test.x.shape[1:]) != train.x.shape[1:]:
+        raise DataError(f"x_test's examples have shape {shape}, but x's {train.x.shape[1:]}.")
+    labels = np.zeros(len(test.x), np.int64)
+    new: tuple[str, ...] = ()
+    if test.y is not None:
+        values, inverse, _ = indexed("y_test", test.y, len(test.x))
         index = {same_value(name): label for label, name in enumerate(names)}
         texts = [same_value(str(value)) for value in values.tolist()]
         new = tuple(text for text in texts if text not in index)
         check_spellings("the test set and the training set have", [*index, *new])
         index |= {text: label for label, text in enumerate(new, len(names))}
         labels = np.array([index[text] for text in texts])[inverse]
-    return Examples(x, labels, _units("groups_test", groups, len(x))[0], len(names + new)), new
+    unit, _ = _units("groups_test", test.groups, len(test.x))
+    return Examples(test.x, labels, unit, len(names + new), origin=test.origin), new

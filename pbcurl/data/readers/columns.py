@@ -1,10 +1,10 @@
 """One column of a table as numbers, a few rows at a time. A bad cell is refused by its row."""
 
 import re
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from pbcurl.data import cells as meaning
 from pbcurl.data.coding import Column
@@ -18,14 +18,18 @@ _TWICE_ENCODED = re.compile("[ÂÃÅÐÑâ][\xa0-\xbf€‚ƒ„…†‡ˆ‰Š
 
 
 class ColumnReader:
-    """It settles what `column` leaves open, and notes each category's name in `levels`."""
+    """Reads one column. It settles what `column` leaves open, and adds categories to `levels`."""
 
     def __init__(self, column: Column, levels: dict[float, str], decimal: str, unicode: bool):
-        self.column, self._levels, self._decimal, self._unicode = column, levels, decimal, unicode
+        self.column = column
+        self._levels = levels
+        self._decimal = decimal
+        self._unicode = unicode
 
     def numbers(self, cells: pd.Series) -> np.ndarray:
-        """(rows, numbers in a cell), with NaN for an empty cell. A text gives only its code."""
-        column, block = self.column, None
+        """Read features as (rows, numbers in a cell). An empty cell is NaN, and a text its code."""
+        column = self.column
+        block = None
         if cells.dtype.kind == "m":
             cells = cells.dt.total_seconds()
         if column.kind in (None, "number"):
@@ -44,7 +48,7 @@ class ColumnReader:
         return block
 
     def names(self, cells: pd.Series) -> np.ndarray:
-        """Labels or groups: numbers if that is their type, and else text."""
+        """Read labels or groups, as numbers if that is their type, and else as text."""
         if cells.dtype.kind in "biuf" and not cells.hasnans:
             return cells.to_numpy()
         if isinstance(cells.iloc[0], list | np.ndarray):
@@ -56,10 +60,11 @@ class ColumnReader:
         self._check_encoding(cells, text)
         return text.to_numpy(object)
 
-    def refusal(self, cells: pd.Series, bad: Any, text: str) -> DataError:
+    def refusal(self, cells: pd.Series, bad: ArrayLike, text: str) -> DataError:
+        """An error that quotes the first `bad` cell, and names its row and column."""
         return self._at(cells, bad, f"has {str(cells.iloc[np.argmax(bad)])[:40]!r}, {text}")
 
-    def _at(self, cells: pd.Series, bad: Any, text: str) -> DataError:
+    def _at(self, cells: pd.Series, bad: ArrayLike, text: str) -> DataError:
         more = f" Other rows do too: {np.sum(bad) - 1:,}." if np.sum(bad) > 1 else ""
         row = cells.index[np.argmax(bad)]
         return DataError(f"row {row}, column {self.column.name!r} {text}.{more}")
@@ -69,7 +74,7 @@ class ColumnReader:
         return cells.to_numpy(dtype, na_value=np.nan)[:, None]
 
     def _lists(self, cells: pd.Series) -> np.ndarray | None:
-        """If each cell is a list of numbers, or the text of one."""
+        """Read cells that are lists of numbers, or the text of those. Else return None."""
         start = next((cell for cell in cells.dropna() if not meaning.is_blank(cell)), None)
         written = isinstance(start, str) and re.fullmatch(_LIST, start.strip(), re.DOTALL)
         if not written and not isinstance(start, np.ndarray | list | tuple):
@@ -89,16 +94,16 @@ class ColumnReader:
             try:
                 block[row] = np.asarray(values, block.dtype).reshape(width)
             except (ValueError, TypeError):
-                cause = (
-                    "NumPy cut it short with ..." if "..." in str(cells.iloc[row]) else "Mend it"
-                )
+                is_cut = "..." in str(cells.iloc[row])
+                cause = "NumPy cut it short with ..." if is_cut else "Mend it"
                 text = f"which is not a list of {width} numbers. {cause}"
                 raise self.refusal(cells, np.arange(len(cells)) == row, text) from None
         return block
 
     def _from_text(self, cells: pd.Series) -> np.ndarray:
-        """Each distinct text is worked out once."""
-        column, text = self.column, meaning.texts_of(cells)
+        """Read cells of text as one number each. Each distinct text is parsed only once."""
+        column = self.column
+        text = meaning.texts_of(cells)
         index, found = pd.factorize(text)
         distinct = pd.Series(found, dtype=object)
         if column.kind is None:
@@ -112,7 +117,6 @@ class ColumnReader:
             if column.kind == "category":
                 self._levels.update(zip(codes, names, strict=True))
             return np.array(codes)[index]
-        advice = "Mend it, or name the column in data.drop or data.categories"
         if column.kind == "date":
             if column.day_first is None:
                 column.day_first = meaning.day_first(distinct)
@@ -120,6 +124,7 @@ class ColumnReader:
             fault = "which is no date, or has its order, century or zone in doubt. Write 2024-12-31"
         else:
             values = meaning.numbers(distinct, self._decimal)[index]
+            advice = "Mend it, or name the column in data.drop or data.categories"
             fault = f"which is not a finite number. {advice}"
         if (bad := np.isnan(values) & (text != "").to_numpy()).any():
             raise self.refusal(cells, bad, fault)
@@ -127,7 +132,8 @@ class ColumnReader:
 
     def _check_levels(self, counts: pd.Series) -> None:
         if len(counts) > max(_FEW_LEVELS, counts.sum() / 2):
-            name, example = self.column.name, counts.index[0][:40]
+            name = self.column.name
+            example = counts.index[0][:40]
             raise DataError(
                 f"column {name!r} holds identifiers or free text, such as {example!r}: it has "
                 f"{len(counts):,} values in {counts.sum():,} rows. Leave it out with "

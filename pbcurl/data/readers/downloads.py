@@ -15,6 +15,8 @@ _LARGEST_MEMBER = 2**30  # bytes; CIFAR-100's largest file has 155 MB
 
 @dataclass(frozen=True)
 class Download:
+    """Where a public data set comes from, and how a copy of it is recognised."""
+
     title: str
     url: str
     sha256: str | None
@@ -26,7 +28,7 @@ class Download:
         return self.url.rsplit("/", 1)[1]
 
     def locate(self, root: str | None) -> Path:
-        """An archive or a folder that holds the data set, downloaded if need be."""
+        """Find an archive or a folder that holds the data set, and download it if there is none."""
         downloads = cache_folder() / "downloads"
         if root is not None:
             path = Path(root).expanduser()

@@ -14,7 +14,7 @@ def is_texts(x: Any) -> bool:
 
 
 def as_frame(x: Any, text: str) -> pd.DataFrame | None:
-    """A frame of pandas, Polars or Arrow, or texts as the column `text`. Anything else is None."""
+    """Convert a frame of any library, or texts to a column named `text`. Else return None."""
     if is_texts(x):
         return x.to_frame(text) if isinstance(x, pd.Series) else pd.DataFrame({text: list(x)})
     if hasattr(x, "to_pandas") and hasattr(x, "columns"):

@@ -12,7 +12,7 @@ _CLUTTER = ("__macosx", "__pycache__", "thumbs.db", "desktop.ini")
 
 
 def image_files(folder: Path, monitor: Monitor) -> list[Path]:
-    """The images at any depth, in order. Files of other kinds are counted, unless hidden."""
+    """List the images at any depth, in order, and say how many other files are skipped."""
     found = _visible_files(folder)
     if others := [path for path in found if path.suffix.lower() in _UNREADABLE]:
         raise DataError(f"pbcurl cannot read {first_few(others, 2)}. Convert them to JPEG or PNG.")
@@ -31,7 +31,7 @@ def subfolders(folder: Path) -> list[Path]:
 
 
 def _entries(folder: Path) -> list[Path]:
-    """In the order of their names as text: on Windows, paths themselves sort without case."""
+    """The visible entries, sorted by name as text: on Windows, paths sort without case."""
     visible = (e for e in folder.iterdir() if e.name[0] != "." and e.name.lower() not in _CLUTTER)
     return sorted(visible, key=lambda entry: entry.name)
 

@@ -32,8 +32,9 @@ class ColumnSettings(Configurable):
     text: Name | None = None
     encoder: str | None = adaptive(None)
 
-    def __bool__(self) -> bool:
-        """Whether any column is chosen by name."""
+    @property
+    def names_columns(self) -> bool:
+        """Whether any column is chosen or dropped by name."""
         return bool(self.label or self.group or self.text or self.columns or self.drop)
 
     @classmethod
@@ -50,7 +51,7 @@ class ColumnSettings(Configurable):
 
 @dataclass(frozen=True)
 class Layout:
-    """Columns are known by their position."""
+    """The role of each of a table's columns, which are known by their position."""
 
     names: list[str]
     features: list[int]
@@ -60,11 +61,16 @@ class Layout:
     categories: list[int]  # the features that the user called so
     unnamed: list[int]  # left out for having no name
 
+    @property
+    def label_and_group(self) -> list[int]:
+        return [at for at in (self.label, self.group) if at is not None]
+
     @classmethod
     def of(cls, names: Sequence[str], config: ColumnSettings) -> "Layout":
-        """With no `config.columns`, the features are all the named columns that are left."""
+        """Find the columns in a header. By default, every other named column is a feature."""
         names = [name or f"Unnamed: {at}" for at, name in enumerate(names)]
-        places, problems = {name: [at] for at, name in enumerate(names)}, Problems()
+        places = {name: [at] for at, name in enumerate(names)}
+        problems = Problems()
 
         def find(wanted: Sequence[str | None], patterns: bool) -> list[int]:
             found = []
@@ -83,7 +89,8 @@ class Layout:
         problems.check()
         if len(named := [at for at in (label, group, text) if at is not None]) > len(set(named)):
             raise DataError("data.label, data.group and data.text must name different columns.")
-        others, unnamed = {label, group, *dropped}, []
+        others = {label, group, *dropped}
+        unnamed = []
         if not chosen:
             left = [at for at, name in enumerate(names) if not _INDEX.fullmatch(name)]
             unnamed = [at for at in left if _UNNAMED.fullmatch(names[at]) and at not in others]
@@ -92,14 +99,15 @@ class Layout:
         features = [at for at in features if at not in others]
         if not features:
             raise DataError(f"it has no column of features left, among {first_few(names)}.")
-        counts, used = Counter(names), {*features, label, group}
+        counts = Counter(names)
+        used = {*features, label, group}
         if twice := {name for at, name in enumerate(names) if at in used and counts[name] > 1}:
             raise DataError(f"it has several columns named {first_few(twice)}. Rename them.")
         return cls(names, features, label, group, text, categories, unnamed)
 
 
 def _find(names: Sequence[str], name: str, patterns: bool) -> list[int]:
-    """By its name in another case; failing that, as a pattern such as emb_*."""
+    """The columns that have this name in any case, or else that match it as a pattern (emb_*)."""
     found = [at for at, header in enumerate(names) if header.casefold() == name.casefold()]
     if patterns:
         found = found or [

@@ -23,7 +23,7 @@ def memory() -> int:
 
 
 def check_size(source: object, size: float) -> None:
-    """For what must be held in memory. `size` is in bytes, once read."""
+    """Refuse data of `size` bytes that must be held in memory, if that is too much."""
     if size > (most := _MEMORY_SHARE * memory()):
         raise DataError(
             f"{source} would take {size / 1e9:,.1f} GB once read, and the limit is a third of this "
@@ -33,7 +33,7 @@ def check_size(source: object, size: float) -> None:
 
 
 def check_space(source: object, size: float) -> None:
-    """For what may be mapped from a scratch file."""
+    """Refuse data of `size` bytes that may go to a scratch file, if the disk lacks room."""
     folder = scratch_folder() or tempfile.gettempdir()
     if size > (free := shutil.disk_usage(folder).free):
         raise DataError(

@@ -1,8 +1,9 @@
-"""More examples like a data set's, from any input kind, a few at a time."""
+"""Reading new examples for a trained run, a few at a time, from any kind of input."""
 
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from pbcurl.data.readers.frames import TEXT, as_frame
 from pbcurl.data.readers.image_folders import image_files
 from pbcurl.data.readers.layout import ColumnSettings
 from pbcurl.data.readers.numpy_files import is_numpy, numpy_batches, numpy_keys
-from pbcurl.data.readers.pictures import is_image, picture, squares
+from pbcurl.data.readers.pictures import is_image, squares
 from pbcurl.data.readers.table import TableReader
 from pbcurl.data.rows import as_input, batches
 from pbcurl.errors import DataError
@@ -25,6 +26,8 @@ from pbcurl.monitor import Monitor
 
 
 class Batch(NamedTuple):
+    """Some inputs, or what a run made of them, and where they came from."""
+
     values: np.ndarray
     files: list[str] | None = None  # if they were images
     rows: np.ndarray | None = None  # their numbers, if they were a table's
@@ -41,10 +44,11 @@ class InputReader:
     encoder: Pretrained | None
 
     def batches(self, source: Any, monitor: Monitor) -> Iterator[Batch]:
-        """From an array, a frame, texts, a file or a folder."""
+        """Read an array, a frame, texts, a file or a folder, as inputs of the network."""
+        coding = self.coding
+        wanted = (coding.slots,) if coding else self.shape
         for batch in self._read(source, monitor):
-            x, coding = batch.values, self.coding
-            wanted = (coding.slots,) if coding else self.shape
+            x = batch.values
             x = x if x.shape[1:] == wanted else channels_last(x)
             if x.shape[1:] != wanted:
                 found = batch.values.shape[1:]
@@ -78,8 +82,8 @@ class InputReader:
             source = pd.DataFrame(source, columns=self.names) if frame is None else frame
         complete = not (self.coding and self.coding.columns)  # there is nothing to fill a cell with
         reader = TableReader(ColumnSettings(), monitor, self.encoder, columns, complete)
-        for part in reader.batches(source):
-            yield Batch(part.x, None, part.rows, reader.has_gaps)
+        for part, rows in reader.batches(source):
+            yield Batch(part.x, None, rows, reader.has_gaps)
 
     def _arrays(self, path: Path, mixed: bool) -> Iterator[Batch]:
         if mixed:
@@ -90,18 +94,15 @@ class InputReader:
             row += len(x)
 
     def _images(self, source: Path, monitor: Monitor) -> Iterator[Batch]:
-        encoder, shape = self.encoder if self.names is None else None, self.shape
+        encoder = self.encoder if self.names is None else None  # a table's encoder is of texts
+        shape = self.shape
         if not encoder and shape != (shape[0], shape[0], 3):
             raise DataError(f"this run's examples have shape {shape}, not a square RGB image's.")
         if not source.exists():
             raise DataError(f"there is no file {source}.")
         files = image_files(source, monitor) if source.is_dir() else [source]
-        root, start = source if source.is_dir() else source.parent, 0
-        read = (
-            encoder.embed_images(files, picture)
-            if encoder
-            else squares(files, shape[0], np.float32)
-        )
+        root = source if source.is_dir() else source.parent
+        names = (file.relative_to(root).as_posix() for file in files)
+        read = encoder.embed_images(files) if encoder else squares(files, shape[0])
         for x in read:
-            yield Batch(x, [f.relative_to(root).as_posix() for f in files[start : start + len(x)]])
-            start += len(x)
+            yield Batch(x, list(islice(names, len(x))))

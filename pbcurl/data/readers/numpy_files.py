@@ -21,7 +21,7 @@ def is_numpy(path: Path) -> bool:
 
 
 def load_numpy(path: Path) -> dict[str, np.ndarray]:
-    """By their names, a lone .npy file's being `x`. An .npy file is mapped, and not loaded."""
+    """The arrays by name, where a lone .npy file's is `x`. An .npy file is mapped, not loaded."""
     if path.is_dir():
         return {file.stem: load_numpy(file)["x"] for file in _npy_files(path)}
     with _members(path) as members:
@@ -42,7 +42,7 @@ def numpy_keys(path: Path) -> set[str]:
 
 
 def numpy_batches(path: Path) -> Iterator[np.ndarray]:
-    """The rows of `x`."""
+    """Read the array `x` a few rows at a time, even from an .npz file that would not fit."""
     path = path / "x.npy" if path.is_dir() else path
     with _members(path) as members:
         if "x" not in members:
@@ -83,7 +83,7 @@ def _members(path: Path) -> Iterator[dict[str, IO[bytes]]]:
 
 
 def _header(path: Path, member: IO[bytes]) -> tuple[Any, ...]:
-    """The shape, whether it is in Fortran's order, and the type."""
+    """An array's shape, whether it is in Fortran order, and its dtype."""
     old = npy.read_magic(member) == (1, 0)
     header = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(member)
     if header[2].hasobject:

@@ -23,8 +23,9 @@ def is_image(path: Path) -> bool:
 
 
 def any_deep(files: Sequence[Path]) -> bool:
-    """Whether any has more than 8 bits a channel, which bytes cannot hold."""
-    problems, deep = Problems(), False
+    """Whether any image has more than 8 bits a channel, which bytes cannot hold."""
+    problems = Problems()
+    deep = False
     for path in files:
         with problems.noted(), _opened(path) as image:
             deep |= _is_deep(image)
@@ -32,7 +33,7 @@ def any_deep(files: Sequence[Path]) -> bool:
     return deep
 
 
-def squares(files: Sequence[Path], size: int, dtype: type) -> Iterator[np.ndarray]:
+def squares(files: Sequence[Path], size: int, dtype: type = np.float32) -> Iterator[np.ndarray]:
     """Batches of each image's central square, upright and in RGB from 0 to 255."""
     problems = Problems()
     for start in range(0, len(files), _IMAGES_AT_ONCE):
@@ -47,7 +48,7 @@ def squares(files: Sequence[Path], size: int, dtype: type) -> Iterator[np.ndarra
 
 
 def picture(path: Path) -> Image.Image:
-    """At its own size, in 8-bit RGB. A deeper one is stretched to fill that range."""
+    """Read an image at its own size, in 8-bit RGB. A deeper one is stretched to that range."""
     with _opened(path) as image:
         upright = _upright(image)
         if upright.mode != "F":
@@ -78,13 +79,14 @@ def _is_deep(image: Image.Image) -> bool:
 
 
 def _upright(image: Image.Image) -> Image.Image:
-    """In RGB, or as one channel of floats if it is deep. Transparency becomes white."""
+    """The image turned upright, on white, in RGB. A deep one becomes one channel of floats."""
     cut = not _is_deep(image) and ";16" in str(getattr(image, "tile", "")) and image.format != "BMP"
     image = ImageOps.exif_transpose(image)
     if cut and np.asarray(image.convert("RGB")).max() < _DARK:  # Pillow keeps the top 8 bits
         raise DataError("its 16-bit colours would be read as black. Scale them to the full range.")
     if _is_deep(image):
-        top, values = 1 if image.mode == "F" else 2**16 - 1, np.asarray(image)
+        top = 1 if image.mode == "F" else 2**16 - 1
+        values = np.asarray(image)
         if not 0 <= values.min() <= values.max() <= top:
             raise DataError(f"an image of mode {image.mode} has values outside 0 to {top}.")
         return Image.fromarray((values / top * 255).astype(np.float32))

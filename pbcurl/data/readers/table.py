@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +14,7 @@ from pbcurl.data.coding import Column, Schema
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.labels import indexed
 from pbcurl.data.pretrained import Pretrained
-from pbcurl.data.readers.arrays import from_arrays
+from pbcurl.data.readers.arrays import RawExamples, assemble
 from pbcurl.data.readers.columns import ColumnReader
 from pbcurl.data.readers.layout import ColumnSettings, Layout
 from pbcurl.data.readers.table_files import Table, open_table
@@ -25,14 +24,6 @@ from pbcurl.monitor import Monitor
 
 _WHOLE = re.compile(r"(0|-?[1-9]\d{0,17})([.,]0+)?")
 _SAMPLED_COLUMNS = 500
-
-
-class TableRows(NamedTuple):
-    x: np.ndarray  # see `data.coding`
-    y: Any = None
-    groups: Any = None
-    origin: np.ndarray | None = None  # see `Examples`
-    rows: np.ndarray | None = None  # their numbers in the file
 
 
 class TableReader:
@@ -46,37 +37,40 @@ class TableReader:
         columns: Sequence[Column] = (),
         complete: bool = False,
     ) -> None:
-        """With `complete`, every cell must be a number."""
-        self._config, self._monitor, self._encoder = config, monitor, encoder
-        self._columns, self._complete = [replace(column) for column in columns], complete
+        """`columns` are a run's, if it has settled them. With `complete`, no cell may be empty."""
+        self._config = config
+        self._monitor = monitor
+        self._encoder = encoder
+        self._columns = [replace(column) for column in columns]
+        self._complete = complete
         self._levels: dict[float, str] = {}
         self._forced = frozenset[str]()
         self.has_gaps = False  # whether a blank row lay before or among the others
 
-    def dataset(self, name: str, train: TableRows, test: TableRows | None) -> Dataset:
-        config, titles = self._config, ("y", "groups")
-        if config.label or config.group:
-            titles = f"column {config.label!r}", f"column {config.group!r}"
-        tested: Any = test[:3] if test else (None, None, None)
-        dataset = from_arrays(*train[:3], tested[0], tested[1], tested[2], name, titles, True)
-        dataset = replace(dataset, schema=Schema(tuple(self._columns), self._levels, self._forced))
-        return dataset.made_by(self._encoder, train.origin, test.origin if test else None)
+    def dataset(self, name: str, train: RawExamples, test: RawExamples) -> Dataset:
+        """Make a data set of tables that this reader has read."""
+        label, group = self._config.label, self._config.group
+        titles = (f"column {label!r}", f"column {group!r}") if label or group else ("y", "groups")
+        schema = Schema(tuple(self._columns), self._levels, self._forced)
+        return replace(assemble(name, train, test, titles, self._encoder), schema=schema)
 
-    def whole(self, source: Path | pd.DataFrame) -> TableRows:
-        rest: list[tuple[Any, ...]] = []
+    def whole(self, source: Path | pd.DataFrame) -> RawExamples:
+        """Read all the rows. `data.coding` says what the numbers in `x` mean."""
+        rest = []
 
         def features() -> Iterator[np.ndarray]:
-            for part in self.batches(source):
-                rest.append(part[1:4])
+            for part, _ in self.batches(source):
+                rest.append((part.y, part.groups, part.origin))
                 yield part.x
 
         x = gathered(features())
-        y, groups, origin = zip(*rest, strict=True)
-        origins = None if origin[0] is None else np.concatenate(origin)
-        return TableRows(x, _joined(y), _joined(groups), origins)
+        y, groups, origin = map(_joined, zip(*rest, strict=True))
+        return RawExamples(x, y, groups, origin)
 
-    def batches(self, source: Path | pd.DataFrame) -> Iterator[TableRows]:
-        name, config = source if isinstance(source, Path) else "the frame", self._config
+    def batches(self, source: Path | pd.DataFrame) -> Iterator[tuple[RawExamples, np.ndarray]]:
+        """Read a few rows at a time, each batch with its rows' numbers in the file."""
+        name = source if isinstance(source, Path) else "the frame"
+        config = self._config
         if self._columns:
             names = tuple(column.name for column in self._columns)
             text = next((column.name for column in self._columns if column.kind == "text"), None)
@@ -92,7 +86,9 @@ class TableReader:
                 self._monitor.say(f"Reading {name} {', '.join(filter(None, how))}.")
             yield from self._rows(table, layout, decimal)
 
-    def _rows(self, table: Table, layout: Layout, decimal: str) -> Iterator[TableRows]:
+    def _rows(
+        self, table: Table, layout: Layout, decimal: str
+    ) -> Iterator[tuple[RawExamples, np.ndarray]]:
         usual: Kind | None = "number" if self._complete else None
         self._columns = self._columns or [
             Column(layout.names[at], "text" if at == layout.text else usual)
@@ -102,15 +98,16 @@ class TableReader:
         for at in columns.keys() & {*layout.categories} - {layout.text}:
             columns[at].kind = "category"
             self._forced |= {columns[at].name}
-        named = [at for at in (layout.label, layout.group) if at is not None]
-        columns |= {at: Column(layout.names[at]) for at in named}
+        columns |= {at: Column(layout.names[at]) for at in layout.label_and_group}
         readers = {
             at: ColumnReader(column, self._levels, decimal, table.unicode)
             for at, column in columns.items()
         }
-        as_text = named + [at for at, c in columns.items() if c.kind in ("category", "text")]
+        as_text = [at for at, column in columns.items() if column.kind in ("category", "text")]
+        as_text += layout.label_and_group
         as_text += [at for at in layout.features if _has_words(table.sample, at)]
-        dtype, next_row = None, table.first_row
+        dtype = None  # the first batch's
+        next_row = table.first_row
         for frame in filter(len, table.frames(as_text, decimal, max(columns) + 1)):
             if dtype is None:
                 self._check_unnamed(frame, layout)
@@ -119,21 +116,23 @@ class TableReader:
             if next_row is not None:
                 self.has_gaps |= frame.index[-1] - next_row >= len(frame)
                 next_row = frame.index[-1] + 1
-            yield part._replace(x=part.x.astype(dtype, copy=False))
+            yield part._replace(x=part.x.astype(dtype, copy=False)), frame.index.to_numpy()
         if dtype is None:
             raise DataError("it has no rows of data.")
 
     def _part(
         self, frame: pd.DataFrame, layout: Layout, readers: dict[int, ColumnReader]
-    ) -> TableRows:
-        problems, blocks, names = Problems(), {}, {}
+    ) -> RawExamples:
+        problems = Problems()
+        blocks = {}
+        names: dict[int | None, np.ndarray] = {}
         by_position = [column for _, column in frame.items()]
         for at in layout.features:
             with problems.noted():
                 blocks[at] = readers[at].numbers(by_position[at])
                 if self._complete and (empty := np.isnan(blocks[at]).any(1)).any():
                     raise readers[at].refusal(by_position[at], empty, "and needs a number")
-        for at in (at for at in (layout.label, layout.group) if at is not None):
+        for at in layout.label_and_group:
             with problems.noted():
                 names[at] = readers[at].names(by_position[at])
                 indexed(f"column {layout.names[at]!r}", names[at], len(frame))
@@ -145,24 +144,23 @@ class TableReader:
             blocks[layout.text] = self._encoder.embed_texts(texts)
             readers[layout.text].column.width = blocks[layout.text].shape[1]
         x = np.ascontiguousarray(np.vstack([block.T for block in blocks.values()]).T)
-        y, groups = (None if at is None else names[at] for at in (layout.label, layout.group))
-        return TableRows(x, y, groups, origin, frame.index.to_numpy())
+        return RawExamples(x, names.get(layout.label), names.get(layout.group), origin)
 
     def _check_unnamed(self, frame: pd.DataFrame, layout: Layout) -> None:
-        """Leading ones that hold no measurements are the rows' names, such as pandas' index."""
+        """Refuse a column with no name, unless it is a leading index such as pandas writes."""
         for count, at in enumerate(layout.unnamed):
-            values, name = frame.iloc[:, at].dropna(), layout.names[at]
+            values = frame.iloc[:, at].dropna()
             if len(values) and (at > count or (values.dtype.kind == "f" and (values % 1).any())):
                 raise DataError(
                     f"column {at + 1} has no name, and holds {str(values.iloc[0])[:40]!r}. Name "
-                    f"it, or leave it out with 'data.drop=[{name}]'."
+                    f"it, or leave it out with 'data.drop=[{layout.names[at]}]'."
                 )
             if len(values):
                 self._monitor.say(f"Column {at + 1} has no name, so it is left out as an index.")
 
 
 def _has_words(sample: list[list[str]], at: int) -> bool:
-    """Such a column stays text, so that a later 007 is not taken for 7."""
+    """Whether a column has words. It is then read as text, so that a later 007 is not 7."""
     return any(row[at][:1].isalpha() for row in sample if at < len(row))
 
 
@@ -179,8 +177,8 @@ def _decimal_mark(table: Table, layout: Layout) -> str:
     return mark
 
 
-def _joined(parts: Sequence[Any]) -> np.ndarray | None:
-    """Labels or groups, as whole numbers if that is what their text spells."""
+def _joined(parts: Sequence[np.ndarray]) -> np.ndarray | None:
+    """Concatenate the batches of a column. Texts that all spell whole numbers become those."""
     if parts[0] is None:
         return None
     values = np.concatenate(parts)
