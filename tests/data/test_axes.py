@@ -24,5 +24,6 @@ def test_arrays_in_other_layouts_are_images_unless_the_model_expects_them():
     assert "channels × height × width" in outline(config, first, found.settings, found.recipe)
     grey = from_arrays(PIXELS[..., 0], KINDS)
     assert settle({}, grey)[1].dataset.example_shape == (16, 16, 1)
-    for settings in {"data.axes": "keep"}, {"model.name": "custom"}, {"model.name": "identity"}:
+    as_is = {"model.name": "identity", "method": "holdout"}
+    for settings in {"data.axes": "keep"}, {"model.name": "custom"}, as_is:
         assert settle(settings, grey)[1].dataset.example_shape == (16, 16)
