@@ -14,7 +14,7 @@ import pbcurl
 from pbcurl.config.recipes import TEXT_ENCODER
 from tests.helpers import blobs
 from tests.test_docs import SHORT
-from tests.test_pretrained import fetched
+from tests.data.helpers import fetched
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 pytestmark = pytest.mark.slow
