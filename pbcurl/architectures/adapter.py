@@ -1,8 +1,7 @@
-"""For examples that are good embeddings already: a network that starts as the identity."""
+"""A network that starts as the identity, for examples that are good embeddings already."""
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import jax
 import jax.numpy as jnp
@@ -27,15 +26,16 @@ class Residual(nnx.Module):
     """
 
     def __init__(self, features: int, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
-        widths, zeros = [features, *hidden], nnx.initializers.zeros
+        zeros = nnx.initializers.zeros
         self.linear = nnx.Linear(features, features, kernel_init=zeros, rngs=rngs)
-        self.hidden = DenseTrunk([nnx.Linear(*pair, rngs=rngs) for pair in pairwise(widths)])
+        self.hidden = DenseTrunk([features, *hidden], rngs)
         self.out = (
-            nnx.Linear(widths[-1], features, kernel_init=zeros, rngs=rngs) if hidden else None
+            nnx.Linear(hidden[-1], features, kernel_init=zeros, rngs=rngs) if hidden else None
         )
 
     def __call__(self, x: jax.Array) -> jax.Array:
-        x, dense = x.reshape(len(x), -1), operations.current().dense
+        dense = operations.current().dense
+        x = x.reshape(len(x), -1)
         z = x + dense(self.linear, x)
         return z if self.out is None else z + dense(self.out, self.hidden(x))
 

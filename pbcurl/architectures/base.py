@@ -1,16 +1,12 @@
-"""What every architecture knows."""
+"""The base class of the architectures."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple
 
-import numpy as np
-
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.rows import Rows
 from pbcurl.data.split import Split
 from pbcurl.errors import ConfigError
 from pbcurl.models.gaussian import Weights
@@ -32,11 +28,10 @@ class Brought(NamedTuple):
 
 @dataclass(frozen=True)
 class Architecture(Configurable, ABC):
-    """It builds an encoder. Its fields are its `model.` settings."""
+    """A kind of encoder. Its fields are its `model.` settings."""
 
     prefix = "model."
     takes_prototypes: ClassVar[bool] = False
-    smallest_image: ClassVar[int] = 0  # in pixels a side, if it takes only images
     has_weights: ClassVar[bool] = True
     fixed_trunk: ClassVar[bool] = False  # whether its head has all the weights that train
     adapts_inputs: ClassVar[bool] = False  # whether it starts as the identity
@@ -51,10 +46,7 @@ class Architecture(Configurable, ABC):
 
     @abstractmethod
     def build(self, shape: tuple[int, ...], classes: int, rngs: "nnx.Rngs") -> "nnx.Module":
-        """A new model, for examples of that shape."""
-
-    def fit(self, model: "nnx.Module", x: Rows) -> None:
-        """Fit the model's untrained parts to the prior split, as the model will be shown it."""
+        """Return a new model for examples of that shape."""
 
     def starting_weights(self, built: Weights) -> Weights:
         """The weights that training starts from, given those that the model was built with."""
@@ -65,8 +57,13 @@ class Architecture(Configurable, ABC):
         return None
 
     def warnings(self, dataset: Dataset, split: Split) -> list[Note]:
-        """What it will do badly on this data. It may read only the prior split."""
+        """Warn of what it will do badly on this data, reading only the prior split."""
         return []
+
+    @property
+    def smallest_image(self) -> int:
+        """The fewest pixels a side that it needs, or 0 if it takes examples of any shape."""
+        return 0
 
     @property
     def frozen_layers(self) -> tuple[str, ...]:
@@ -84,7 +81,7 @@ class Architecture(Configurable, ABC):
 
     @property
     def width(self) -> int:
-        """`dim`, for an architecture that needs one."""
+        """The embedding's width, for an architecture that cannot do without `dim`."""
         if self.dim is None:
             raise ConfigError("model.dim=null suits only model=adapter and table. Give a width.")
         return self.dim
@@ -98,19 +95,10 @@ class Architecture(Configurable, ABC):
             yield f"model={settings['model.name']} has no prototypes. Use model=mlp, cnn or resnet."
 
     def data_conflicts(self, settings: Settings, data: DataProfile) -> Iterator[str]:
-        if self.smallest_image:
-            yield from needs_images(settings["model.name"], self.smallest_image, data.shape)
-
-
-def needs_images(name: str, smallest: int, shape: tuple[int, ...]) -> Iterator[str]:
-    """A conflict, unless examples of that shape are images with so many pixels a side."""
-    if len(shape) != 3 or min(shape[:2]) < smallest:
-        yield (
-            f"model={name} needs images of shape (height, width, channels), at least {smallest} "
-            f"pixels a side, and these examples have shape {shape}. Use model=mlp."
-        )
-
-
-def spread_sample(x: Rows, values: int) -> np.ndarray:
-    """Evenly spaced rows that hold at most about so many numbers."""
-    return x[:: math.prod(x.shape) // values + 1]
+        least, shape = self.smallest_image, data.shape
+        if least and (len(shape) != 3 or min(shape[:2]) < least):
+            yield (
+                f"model={settings['model.name']} needs images of shape (height, width, channels), "
+                f"at least {least} pixels a side, and these examples have shape {shape}. "
+                "Use model=mlp."
+            )

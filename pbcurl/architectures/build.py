@@ -1,12 +1,11 @@
-"""From an architecture to a model, and from that to a `Network`."""
+"""Building an architecture's model, and wrapping a model as a `Network`."""
 
-import numpy as np
 from flax import nnx
 
 from pbcurl.architectures.base import Architecture
 from pbcurl.data.rows import Converted, Rows
 from pbcurl.models.keys import as_key
-from pbcurl.models.layers import Encoder, Identity
+from pbcurl.models.layers import Encoder, FittedTrunk, Identity
 from pbcurl.models.network import CENTRE, SCALE, Network, standardisation
 from pbcurl.streams import Stream, key_data
 
@@ -30,12 +29,10 @@ def build_network(
     Without `x`, all of that is left to come from stored weights.
     """
     preprocessing = {} if x is None else standardisation(x)
-
-    def standardised(batch: np.ndarray) -> np.ndarray:
-        return (batch - preprocessing[CENTRE]) / preprocessing[SCALE]
-
-    if x is not None:
-        architecture.fit(model, Converted(x, standardised) if architecture.standardise else x)
+    if x is not None and isinstance(trunk := getattr(model, "trunk", None), FittedTrunk):
+        if architecture.standardise:
+            x = Converted(x, lambda batch: (batch - preprocessing[CENTRE]) / preprocessing[SCALE])
+        trunk.fit(x)
     network = Network(
         model,
         architecture.norm_bound,

@@ -80,7 +80,7 @@ class Custom(Architecture):
 
 
 def read_weights(path: Path, like: Weights) -> Weights:
-    """A file's arrays, which must match the model's. Its names may use dots or slashes."""
+    """Read a file's arrays, which must match the model's. Its names may use dots or slashes."""
     if path.suffix == ".npz":
         arrays = load_numpy(path)
     elif path.suffix == ".safetensors":

@@ -14,10 +14,10 @@ from flax import nnx
 from jaxtyping import Array, Float
 
 from pbcurl import devices
-from pbcurl.architectures.base import Architecture, needs_images, spread_sample
+from pbcurl.architectures.base import Architecture
 from pbcurl.data.rows import Rows
 from pbcurl.models.gaussian import Weights
-from pbcurl.models.layers import Encoder, Fitted, Head, whitening
+from pbcurl.models.layers import Encoder, Fitted, FittedTrunk, Head, spread_sample, whitening
 from pbcurl.settings import DataProfile, Settings, clipped
 
 _SPECTRUM_POWER = 0.35  # of a direction's variance, as its deviation. ½ would leave it as it is
@@ -36,7 +36,8 @@ class PatchResponses(nnx.Module):
         self.filters = Fitted(jnp.zeros((_PATCH, _PATCH, channels, filters)))
 
     def __call__(self, x: Float[Array, "rows height width channels"]) -> Float[Array, "rows _"]:
-        kernel, layout = self.filters[...].astype(x.dtype), ("NHWC", "HWIO", "NHWC")
+        kernel = self.filters[...].astype(x.dtype)
+        layout = ("NHWC", "HWIO", "NHWC")
         maps = jax.lax.conv_general_dilated(x, kernel, (_STRIDE,) * 2, "VALID", None, None, layout)
         pool = np.kron(*map(_soft_cells, maps.shape[1:3])).astype(x.dtype)
         maps = maps.reshape(len(x), pool.shape[1], -1)
@@ -44,13 +45,14 @@ class PatchResponses(nnx.Module):
         return jnp.sqrt(jnp.concatenate(pooled, -1) + 1e-6).reshape(len(x), -1)
 
     def fit(self, images: np.ndarray) -> None:
-        """Spherical k-means on whitened patches (Coates and Ng 2012), up to sign."""
+        """Find the filters by spherical k-means on whitened patches (Coates and Ng 2012)."""
         windows = np.lib.stride_tricks.sliding_window_view(images, (_PATCH, _PATCH), (1, 2))
         places = _spread(math.prod(windows.shape[:3]), _PATCHES)
         patches = windows[np.unravel_index(places, windows.shape[:3])].transpose(0, 2, 3, 1)
         patches = patches.reshape(len(places), -1).astype(np.float64)
         whiten = whitening(patches, _RIDGE)
-        white, shape = patches @ whiten, self.filters[...].shape
+        white = patches @ whiten
+        shape = self.filters[...].shape
         centres = _unit(np.resize(white[_spread(len(white), shape[-1])], (shape[-1], len(whiten))))
         for _ in range(_ROUNDS):
             responses = white @ centres.T
@@ -60,7 +62,7 @@ class PatchResponses(nnx.Module):
         self.filters[...] = jnp.asarray(filters.reshape(shape), jnp.float32)
 
 
-class FixedFeatures(nnx.Module):
+class FixedFeatures(FittedTrunk):
     """The leading principal directions of an example's numbers, or of its patch responses."""
 
     def __init__(self, patches: PatchResponses | None, features: int, directions: int) -> None:
@@ -72,19 +74,20 @@ class FixedFeatures(nnx.Module):
         features = self.patches(x) if self.patches else x.reshape(len(x), -1)
         return (features - self.centre[...][None]) @ self.projection[...]
 
-    def fit(self, x: np.ndarray) -> None:
-        """To the prior split, as the model will be shown it."""
+    def fit(self, x: Rows) -> None:
         from sklearn.utils.extmath import randomized_svd  # slow to import
 
-        x = x.astype(np.float32)
-        features, scale = x.reshape(len(x), -1), np.ones(1)
+        x = spread_sample(x, _FITTED_VALUES).astype(np.float32)
+        features = x.reshape(len(x), -1)
+        scale = np.ones(1)
         if self.patches:
             self.patches.fit(x)
             respond = devices.jit(self.patches.__call__)
             starts = range(0, len(x), _IMAGES_AT_ONCE)
             features = np.vstack([respond(x[start : start + _IMAGES_AT_ONCE]) for start in starts])
             scale = features.std(0, np.float64) + 1e-6
-        centre, projection = features.mean(0, np.float64), np.zeros(self.projection[...].shape)
+        centre = features.mean(0, np.float64)
+        projection = np.zeros(self.projection[...].shape)
         _, lengths, axes = randomized_svd(
             (features - centre) / scale, projection.shape[1], n_oversamples=30, random_state=0
         )
@@ -98,9 +101,13 @@ class FixedFeatures(nnx.Module):
 
 
 class Features(Architecture):
-    """`hidden` is the number of directions, after that of the filters if there are patches."""
+    """`hidden` is `[directions]`, or `[filters, directions]` for the patches of images."""
 
     fixed_trunk = True
+
+    @property
+    def smallest_image(self) -> int:
+        return 16 if len(self.hidden) == 2 else 0
 
     def defaults(self, settings: Settings, data: DataProfile) -> Settings:
         """Each weight of the head costs nats, so more data affords more directions."""
@@ -116,22 +123,14 @@ class Features(Architecture):
                 "images. Or set model=mlp."
             )
 
-    def data_conflicts(self, settings: Settings, data: DataProfile) -> Iterator[str]:
-        if len(self.hidden) == 2:
-            yield from needs_images("features", 16, data.shape)
-
     def build(self, shape: tuple[int, ...], classes: int, rngs: nnx.Rngs) -> nnx.Module:
-        """Untrained, the head passes the first `dim` directions on."""
+        """The head starts by passing the first `dim` directions on."""
         patches = PatchResponses(shape[2], self.hidden[0]) if len(self.hidden) > 1 else None
         size = 2 * _CELLS**2 * self.hidden[0] if patches else math.prod(shape)
         directions = min(size, self.hidden[-1])
         head = nnx.Linear(directions, self.width, use_bias=False, rngs=rngs)
         head.kernel[...] = jnp.eye(directions, self.width)
         return Encoder(FixedFeatures(patches, size, directions), Head(head, 0, rngs))
-
-    def fit(self, model: nnx.Module, x: Rows) -> None:
-        if isinstance(trunk := getattr(model, "trunk", None), FixedFeatures):
-            trunk.fit(spread_sample(x, _FITTED_VALUES))
 
     def without_head(self, weights: Weights) -> Weights:
         return weights | {_KERNEL: np.eye(len(weights[_KERNEL]), dtype=np.float32)}

@@ -19,8 +19,11 @@ _TRUNCATED_DEVIATION = np.float32(0.87962566103423978)  # of a standard normal c
 
 
 class DenseTrunk(nnx.Module):
-    def __init__(self, layers: Sequence[nnx.Linear]) -> None:
-        self.layers = nnx.List(layers)
+    """Linear layers between those widths, each followed by a ReLU."""
+
+    def __init__(self, widths: Sequence[int], rngs: nnx.Rngs, **options: Any) -> None:
+        pairs = pairwise(widths)
+        self.layers = nnx.List([nnx.Linear(*pair, rngs=rngs, **options) for pair in pairs])
 
     def __call__(self, x: jax.Array) -> jax.Array:
         x = x.reshape(len(x), -1)
@@ -36,9 +39,10 @@ class Mlp(Architecture):
         return {**super().defaults(settings, data), "augment.noise": 0.3}
 
     def build(self, shape: tuple[int, ...], classes: int, rngs: nnx.Rngs) -> nnx.Module:
-        pairs = pairwise([math.prod(shape), *self.hidden, self.width])
-        *layers, last = (nnx.Linear(*pair, kernel_init=_lecun_normal, rngs=rngs) for pair in pairs)
-        return Encoder(DenseTrunk(layers), Head(last, classes if self.prototypes else 0, rngs))
+        widths = [math.prod(shape), *self.hidden]
+        trunk = DenseTrunk(widths, rngs, kernel_init=_lecun_normal)
+        last = nnx.Linear(widths[-1], self.width, kernel_init=_lecun_normal, rngs=rngs)
+        return Encoder(trunk, Head(last, classes if self.prototypes else 0, rngs))
 
 
 def _lecun_normal(key: jax.Array, shape: Sequence[int], *_: Any, **__: Any) -> jax.Array:

@@ -23,6 +23,6 @@ class PaperMlp(Architecture):
     def build(self, shape: tuple[int, ...], classes: int, rngs: nnx.Rngs) -> nnx.Module:
         features = math.prod(shape)
         (hidden,) = self.hidden
-        first = nnx.Linear(features, hidden, kernel_init=uniform(2 / features), rngs=rngs)
+        trunk = DenseTrunk([features, hidden], rngs, kernel_init=uniform(2 / features))
         last = nnx.Linear(hidden, self.width, kernel_init=uniform(2 / hidden), rngs=rngs)
-        return Encoder(DenseTrunk([first]), Head(last, 0, rngs))
+        return Encoder(trunk, Head(last, 0, rngs))

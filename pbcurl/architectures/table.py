@@ -1,4 +1,4 @@
-"""For classifying a table: the features themselves, beside a network's score for each class.
+"""An encoder for tables: the features themselves, beside a network's score for each class.
 
 The scores start at zero. So untrained, the linear classifier on this embedding is logistic
 regression on the table, and training can only be kept if it adds to that.
@@ -13,14 +13,15 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
-from pbcurl.architectures.base import Architecture, spread_sample
+from pbcurl.architectures.base import Architecture
 from pbcurl.architectures.mlp import DenseTrunk
 from pbcurl.data.rows import Rows
 from pbcurl.models import operations
-from pbcurl.models.layers import Encoder, Fitted
+from pbcurl.models.layers import Encoder, Fitted, FittedTrunk, spread_sample
 from pbcurl.settings import DataProfile, Settings, clipped
 
-_RAMPS, _SPARE_RAMPS = 12, 128  # the most for one feature; and in all, beyond one for each
+_RAMPS = 12  # the most for one feature
+_SPARE_RAMPS = 128  # the most in all, beyond one for each feature
 _SPIKES_PER_FEATURE, _MOST_SPIKES = 32, 256
 _FITTED_VALUES = 2**24
 _FEWEST_REPEATS = 3  # of a value, for it to get a spike
@@ -64,8 +65,9 @@ Function = tuple[int, float, float, float]  # its feature, middle, slope and hei
 
 
 def _ramps(columns: list[np.ndarray], room: int) -> list[Function]:
-    """From each feature's distinct values. Those with many share the room that is left."""
-    gaps, found = np.array([len(values) - 1 for values in columns]), []
+    """Return at most `room` ramps, given each feature's distinct values."""
+    found = []
+    gaps = np.array([len(values) - 1 for values in columns])
     each = max(n for n in range(1, _RAMPS + 1) if gaps.clip(0, n).sum() <= room)
     for feature, count in enumerate(gaps.clip(0, each)):
         knots = np.quantile(columns[feature], np.linspace(0, 1, count + 1), method="nearest")
@@ -75,7 +77,7 @@ def _ramps(columns: list[np.ndarray], room: int) -> list[Function]:
 
 
 def _spikes(columns: list[tuple[np.ndarray, np.ndarray]]) -> list[Function]:
-    """From each feature's distinct values and their counts, the commonest first.
+    """Return spikes, the commonest first, given each feature's distinct values and their counts.
 
     A feature gets none unless most of its rows hold a value that repeats.
     """
@@ -90,22 +92,28 @@ def _spikes(columns: list[tuple[np.ndarray, np.ndarray]]) -> list[Function]:
     return [spike for n, spike in sorted(found, reverse=True) if n >= _FEWEST_REPEATS]
 
 
-class TableTrunk(nnx.Module):
+class TableTrunk(FittedTrunk):
     def __init__(self, features: int, hidden: Sequence[int], rngs: nnx.Rngs) -> None:
         self.basis = Basis(features)
         widths = [self.basis.size, *hidden]
-        self.hidden = DenseTrunk([nnx.Linear(*pair, rngs=rngs) for pair in pairwise(widths)])
+        self.hidden = DenseTrunk(widths, rngs)
         self.width = widths[-1]
 
     def __call__(self, x: jax.Array) -> jax.Array:
         x = x.reshape(len(x), -1)
         return jnp.concatenate([x, self.hidden(self.basis(x))], 1)
 
+    def fit(self, x: Rows) -> None:
+        sample = spread_sample(x, _FITTED_VALUES)
+        self.basis.fit(sample.reshape(len(sample), -1))
+
 
 class Scores(nnx.Module):
+    """A head that passes the first `features` inputs on, and scores the classes by the rest."""
+
     def __init__(self, features: int, width: int, classes: int, rngs: nnx.Rngs) -> None:
-        self.features, zeros = features, nnx.initializers.zeros
-        self.linear = nnx.Linear(width, classes, kernel_init=zeros, rngs=rngs)
+        self.features = features
+        self.linear = nnx.Linear(width, classes, kernel_init=nnx.initializers.zeros, rngs=rngs)
 
     def __call__(self, both: jax.Array) -> jax.Array:
         scores = operations.current().dense(self.linear, both[:, self.features :])
@@ -137,8 +145,3 @@ class Table(Architecture):
         features = math.prod(shape)
         trunk = TableTrunk(features, self.hidden, rngs)
         return Encoder(trunk, Scores(features, trunk.width, classes, rngs))
-
-    def fit(self, model: nnx.Module, x: Rows) -> None:
-        if isinstance(trunk := getattr(model, "trunk", None), TableTrunk):
-            sample = spread_sample(x, _FITTED_VALUES)
-            trunk.basis.fit(sample.reshape(len(sample), -1))

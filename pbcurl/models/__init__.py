@@ -1,1 +1,1 @@
-"""Plain Flax NNX encoders, and one Gaussian over the weights of any of them."""
+"""What all encoders share: layers, `Network`, augmentation, and a Gaussian over the weights."""

@@ -13,7 +13,7 @@ _GREY = 0.2  # the share of views that `colour` turns grey
 
 
 def unit_offsets(x: np.ndarray, units: Units) -> np.ndarray:
-    """How far each unit's mean row lies from its class's.
+    """Return how far each unit's mean row lies from its class's.
 
     Rows of one recording or patient share such an offset. Adding other units' offsets to a row
     keeps a network from telling classes apart by the offsets that it happened to see.
@@ -23,7 +23,7 @@ def unit_offsets(x: np.ndarray, units: Units) -> np.ndarray:
 
 
 def augment(config: AugmentConfig, offsets: Any, key: jax.Array, x: jax.Array) -> jax.Array:
-    """A fresh view of each example. `offsets` is `unit_offsets`, in standardised units."""
+    """Return a fresh view of each example. `offsets` is `unit_offsets`, in standardised units."""
     flip_key, shift_key, offset_key, noise_key = jax.random.split(key, 4)
     if config.flip:
         x = jnp.where(jax.random.bernoulli(flip_key, shape=(len(x), 1, 1, 1)), x[:, :, ::-1], x)
@@ -55,12 +55,14 @@ def _shift(key: jax.Array, images: jax.Array, most: int) -> jax.Array:
 
 
 def _crop(key: jax.Array, images: jax.Array, most: float) -> jax.Array:
-    """A window that lacks up to that share of the area, stretched back to the whole frame."""
+    """Crop away up to that share of each image's area, and resize the rest to the whole frame."""
     area, aspect, top, left = jax.random.uniform(key, (4, len(images), 1, 1))
-    side, stretch = jnp.sqrt(1 - most * area), (4 / 3) ** (aspect - 0.5)
+    side = jnp.sqrt(1 - most * area)
+    stretch = (4 / 3) ** (aspect - 0.5)
 
     def interpolation(pixels: int, share: jax.Array, place: jax.Array) -> jax.Array:
-        grid, share = jnp.arange(pixels, dtype=jnp.float32), jnp.minimum(share, 1)
+        grid = jnp.arange(pixels, dtype=jnp.float32)
+        share = jnp.minimum(share, 1)
         source = grid[None, :, None] * share + place * (1 - share) * (pixels - 1)
         return jnp.maximum(0, 1 - jnp.abs(source - grid[None, None]))
 
@@ -70,7 +72,7 @@ def _crop(key: jax.Array, images: jax.Array, most: float) -> jax.Array:
 
 
 def _warp(key: jax.Array, images: jax.Array, most: float) -> jax.Array:
-    """A linear map about the centre, each of whose entries is within `most` of the identity's."""
+    """Apply a linear map about the centre, whose entries are within `most` of the identity's."""
     grid = np.indices(images.shape[1:3], np.float32).reshape(2, -1)
     moves = most * jax.random.uniform(key, (len(images), 2, 2), minval=-1)
     sources = grid[None] + moves @ (grid - grid.mean(1, keepdims=True))
@@ -82,7 +84,7 @@ def _warp(key: jax.Array, images: jax.Array, most: float) -> jax.Array:
 
 
 def _recolour(key: jax.Array, images: jax.Array, strength: float) -> jax.Array:
-    """Random brightness, contrast, saturation and tint, and sometimes no colour at all."""
+    """Jitter the brightness, contrast, saturation and tint, and turn some images grey."""
     factor_key, tint_key, grey_key = jax.random.split(key, 3)
     each = (len(images), 1, 1, 1)
     bright, contrast, saturation = strength * jax.random.uniform(factor_key, (3, *each), minval=-1)

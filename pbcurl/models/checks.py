@@ -14,7 +14,10 @@ _ROUNDING = 1e-4
 
 
 def check_encoder(network: Network, x: Rows, cut: bool, rng: np.random.Generator) -> None:
-    """Try the network on examples `x`, at random weights. `cut` is for a posterior on the head."""
+    """Refuse a network that fails on the examples `x`, or lets one sway another's embedding.
+
+    If it is to be `cut` for a posterior on its head, it must also equal head(trunk(x)).
+    """
     if cut and not network.has_head:
         raise ConfigError("this model has no trunk and head, so it needs posterior.layers=all.")
     try:
@@ -39,7 +42,8 @@ def check_encoder(network: Network, x: Rows, cut: bool, rng: np.random.Generator
             "evaluation mode, so it cannot be certified."
         )
     if cut:
-        head, features = network.head(), jax.jit(network.trunk().embed)(weights, batch)
+        head = network.head()
+        features = jax.jit(network.trunk().embed)(weights, batch)
         weights = _disturbed(weights, head.parameters, rng)
         if not agree(embed(weights, batch), jax.jit(head.embed)(weights, features), _ROUNDING):
             raise ConfigError(

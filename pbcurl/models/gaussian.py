@@ -4,6 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pbcurl.bounds import gaussian_kl, gaussian_log_chi2, gaussian_log_ratio
 from pbcurl.errors import first_few
@@ -18,7 +19,7 @@ class Gaussian(NamedTuple):
     log_std: Weights
 
     def draw(self, rng: np.random.Generator) -> Weights:
-        """A float64 draw on the host."""
+        """Draw weights on the host, in float64."""
         return {
             name: _exact(mean) + np.exp(_exact(self.log_std[name])) * rng.normal(size=mean.shape)
             for name, mean in sorted(self.mean.items())
@@ -42,20 +43,21 @@ class Gaussian(NamedTuple):
             gaussian_log_ratio(w, *self._at(name), *prior._at(name)) for name, w in weights.items()
         )
 
-    def _at(self, name: str) -> tuple[Any, Any]:
+    def _at(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         return self.mean[name], self.log_std[name]
 
 
 def rounded(weights: Weights) -> Weights:
+    """Return the weights in float32."""
     return {name: np.asarray(array, np.float32) for name, array in weights.items()}
 
 
-def _exact(array: Any) -> np.ndarray:
+def _exact(array: ArrayLike) -> np.ndarray:
     return np.asarray(array, np.float64)
 
 
 def mismatches(model: Weights, stored: Weights) -> str:
-    """The arrays whose shapes differ, in words."""
+    """Describe the arrays whose shapes differ. The text is empty if none do."""
     shapes = {
         name: [side[name].shape if name in side else "absent" for side in (model, stored)]
         for name in sorted(model.keys() | stored.keys())

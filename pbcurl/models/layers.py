@@ -1,5 +1,7 @@
 """Layers that the encoders share."""
 
+import math
+from collections.abc import Callable
 from functools import partial
 
 import jax
@@ -7,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from flax import nnx
 
+from pbcurl.data.rows import Rows
 from pbcurl.models import operations
 from pbcurl.models.operations import Maps
 
@@ -15,8 +18,21 @@ class Fitted(nnx.Variable):
     """An array that is fitted to the prior split, and never trained."""
 
 
+class FittedTrunk(nnx.Module):
+    """A trunk that holds `Fitted` arrays."""
+
+    def fit(self, x: Rows) -> None:
+        """Fit those arrays to the prior split's examples, as the trunk will be shown them."""
+        raise NotImplementedError
+
+
+def spread_sample(x: Rows, values: int) -> np.ndarray:
+    """Return evenly spaced rows that hold at most about so many numbers."""
+    return x[:: math.prod(x.shape) // values + 1]
+
+
 def whitening(patches: np.ndarray, ridge: float) -> np.ndarray:
-    """The symmetric root, which does not depend on the signs that LAPACK gives the axes."""
+    """Return the ZCA matrix, which does not depend on the signs that LAPACK gives the axes."""
     variances, axes = np.linalg.eigh(np.cov(patches.T))
     return (axes / np.sqrt(variances + ridge)) @ axes.T
 
@@ -30,7 +46,7 @@ class Conv(nnx.Module):
     """A convolution with stride 1, padding 1 and no bias."""
 
     def __init__(
-        self, k: int, inputs: int, outputs: int, init: nnx.Initializer, rngs: nnx.Rngs
+        self, k: int, inputs: int, outputs: int, init: Callable[..., jax.Array], rngs: nnx.Rngs
     ) -> None:
         self.kernel = nnx.Param(init(rngs.params(), (k, k, inputs, outputs), jnp.float32))
 
@@ -48,7 +64,8 @@ class Head(nnx.Module):
     def __init__(
         self, linear: nnx.Linear, prototypes: int, rngs: nnx.Rngs, temperature: float = 0.125
     ) -> None:
-        self.linear, self.temperature = linear, temperature
+        self.linear = linear
+        self.temperature = temperature
         self.prototypes = (
             nnx.Linear(linear.out_features, prototypes, use_bias=False, rngs=rngs)
             if prototypes
@@ -64,7 +81,7 @@ class Head(nnx.Module):
 
 
 class Identity(nnx.Module):
-    """For examples that are embeddings already."""
+    """A model that only flattens its examples."""
 
     def __call__(self, x: jax.Array) -> jax.Array:
         return x.reshape(len(x), -1)

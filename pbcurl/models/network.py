@@ -46,9 +46,12 @@ class Network:
         freeze: Sequence[str] = (),
         foreign: bool = False,
     ) -> None:
-        self._standardises, self.foreign = standardise, foreign
-        self._norm_bound, self._dtype, self._part = norm_bound, jnp.dtype(precision), "whole"
+        self.foreign = foreign
         self.has_frozen_layers = bool(freeze)
+        self._standardises = standardise
+        self._norm_bound = norm_bound
+        self._dtype = jnp.dtype(precision)
+        self._part = "whole"
         model = nnx.clone(model)
         _, parameters, self._rngs, others = _split(model)
         self._layout: Any = jax.tree.structure(parameters), jax.tree.structure(others)
@@ -82,14 +85,19 @@ class Network:
         return self._part == "head"
 
     def trunk(self) -> "Network":
-        """From examples to the features that the head reads."""
+        """Return the network from examples to the features that the head reads."""
         return self._only("trunk")
 
     def head(self) -> "Network":
-        """From the trunk's features to embeddings."""
+        """Return the network from the trunk's features to embeddings."""
         part = self._only("head")
         part.parameters = tuple(name for name in self.parameters if name.startswith("head."))
         return part
+
+    def partition(self, weights: Weights) -> tuple[Weights, Weights]:
+        """Return the weights that gradients train, and the others."""
+        trained = {name: weights[name] for name in self.parameters}
+        return trained, {name: w for name, w in weights.items() if name not in trained}
 
     def embed(self, weights: Weights, x: Examples) -> Embeddings:
         """The function that is certified: deterministic, and at the highest precision.
@@ -102,15 +110,15 @@ class Network:
             return self.together(weights, x)
 
     def together(self, weights: Weights, x: Examples) -> Embeddings:
-        """The model in evaluation mode, on the whole batch at once."""
+        """Run the model in evaluation mode, on the whole batch at once."""
         return self._call("exact", weights, self._standardise(weights, x))[0]
 
     def fit(self, weights: Weights, x: Examples) -> Embeddings:
-        """The same function as `embed` up to rounding, by whichever way trains fastest."""
+        """Compute what `embed` does up to rounding, with the operations that train fastest."""
         return self._call("fit", weights, self._standardise(weights, x))[0]
 
     def fit_products(self, weights: Weights, anchors: jax.Array, others: jax.Array) -> jax.Array:
-        """f(anchors[i])·f(others[i·n + j]) at [i, j], up to a term that margins cancel.
+        """Return f(anchors[i])·f(others[i·n + j]) at [i, j], up to a term that margins cancel.
 
         For an affine head f = Wh + c, the product is (Wᵀf(anchor))·h plus a term of the anchor
         alone. So the head runs on the anchors, and not on the many other members of their tuples.
@@ -144,13 +152,12 @@ class Network:
             return x
         if not self._standardises:
             return raw_view(weights, x, view) if view else x.astype(jnp.float32)
-        centre, scale = (jnp.broadcast_to(weights[name], x.shape) for name in (CENTRE, SCALE))
-        x = (x.astype(jnp.float32) - centre) / scale
+        x = standardised(weights, x)
         return view(x) if view else x
 
     def _call(
         self, mode: str, weights: Weights, x: jax.Array, key: jax.Array | None = None
-    ) -> tuple[jax.Array, Any]:
+    ) -> tuple[jax.Array, nnx.Module]:
         dtype = jnp.float32 if mode == "exact" else self._dtype
         parameters = self._layout[0].unflatten(weights[n].astype(dtype) for n in self._parameters)
         others = self._layout[1].unflatten(jnp.asarray(weights[name]) for name in self._others)
@@ -168,21 +175,27 @@ class Network:
 
 
 def training_operations(platform: str, precision: str) -> operations.Operations:
-    """The one place that chooses a path by back end."""
+    """Return the operations that train fastest on that platform."""
     if (platform, precision) == ("cpu", "float32"):
         return CpuOperations()
     return operations.GpuOperations() if platform == "gpu" else operations.NATIVE
 
 
+def standardised(weights: Weights, x: jax.Array) -> jax.Array:
+    centre, scale = (jnp.broadcast_to(weights[name], x.shape) for name in (CENTRE, SCALE))
+    return (x.astype(jnp.float32) - centre) / scale
+
+
 def raw_view(weights: Weights, x: jax.Array, view: View) -> jax.Array:
-    """Views of raw examples, in the same units."""
+    """Apply `view` to the standardised examples, and return the result in the examples' units."""
     centre, scale = (jnp.broadcast_to(weights[name], x.shape) for name in (CENTRE, SCALE))
     return view((x.astype(jnp.float32) - centre) / scale) * scale + centre
 
 
 def standardisation(x: Rows) -> Weights:
     """The mean and deviation of each feature, or each channel. A constant one is only centred."""
-    count, last = math.prod(x.shape[:-1]), x.shape[-1]
+    count = math.prod(x.shape[:-1])
+    last = x.shape[-1]
     centre = sum(piece.reshape(-1, last).sum(0, np.float64) for piece in batches(x)) / count
     squares = sum(((piece.reshape(-1, last) - centre) ** 2).sum(0) for piece in batches(x))
     scale = np.sqrt(squares / count)
@@ -190,7 +203,7 @@ def standardisation(x: Rows) -> Weights:
     return {CENTRE: np.float32(centre), SCALE: np.float32(np.where(varies, scale, 1))}
 
 
-def _as_float32(array: Any) -> np.ndarray:
+def _as_float32(array: np.ndarray) -> np.ndarray:
     """Weights are kept and certified in float32, whatever the model was made in."""
     array = np.asarray(array)
     return array.astype(np.float32) if jnp.issubdtype(array.dtype, jnp.floating) else array
@@ -204,7 +217,7 @@ def _split(model: nnx.Module) -> tuple[Any, ...]:
     return nnx.split(model, nnx.Param, nnx.RngState, ...)
 
 
-def _named(state: Any) -> Weights:
+def _named(state: nnx.State) -> Weights:
     """The leaves of a state, in order, under dotted names such as `head.linear.kernel`."""
     return {
         jax.tree_util.keystr(path, simple=True, separator=".").removesuffix(".value"): leaf
@@ -212,7 +225,7 @@ def _named(state: Any) -> Weights:
     }
 
 
-def _reseeded(rngs: Any, key: jax.Array) -> Any:
+def _reseeded(rngs: nnx.State, key: jax.Array) -> nnx.State:
     leaves, layout = jax.tree.flatten(rngs)
     is_key = [jnp.issubdtype(leaf.dtype, jax.dtypes.prng_key) for leaf in leaves]
     fresh = [jax.random.fold_in(key, i) if is_key[i] else leaf for i, leaf in enumerate(leaves)]

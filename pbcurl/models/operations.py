@@ -19,8 +19,11 @@ Kernel = Float[Array, "k k inputs outputs"]
 
 
 class Operations:
+    """XLA's own operations."""
+
     def convolve(self, x: Maps, kernel: Kernel, stride: int, padding: int) -> Maps:
-        layout, pads = ("HWNC", "HWIO", "HWNC"), [(padding, padding)] * 2
+        layout = ("HWNC", "HWIO", "HWNC")
+        pads = [(padding, padding)] * 2
         return jax.lax.conv_general_dilated(x, kernel, (stride, stride), pads, None, None, layout)
 
     def max_pool(self, x: Maps, window: int) -> Maps:

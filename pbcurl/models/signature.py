@@ -17,7 +17,7 @@ _PROBE_SIZES = (1, 0.1, 3, 10, 100)  # in deviations. Format 1 has only the firs
 
 
 def program(function: Callable[..., Any], *arguments: Any, keep_unused: bool = False) -> bytes:
-    """Every operation and constant that the function comes to, wherever its code lies.
+    """Return the lowered text and the constants of all that the function computes.
 
     It is the same on any device, but may change with the version of JAX or Flax. Without
     `keep_unused`, it does not show which of two arguments of one shape is read.
@@ -30,7 +30,7 @@ def program(function: Callable[..., Any], *arguments: Any, keep_unused: bool = F
 
 
 def network_programs(network: Network, shape: tuple[int, ...], trains: bool) -> list[bytes]:
-    """What the network computes when it is certified, and while its prior trains if it does."""
+    """Return the network's `program` in evaluation mode, and in training mode if it `trains`."""
     x = np.zeros((2, *shape), np.float32)
     weights = network.initial | standardisation(x)
 
@@ -41,8 +41,8 @@ def network_programs(network: Network, shape: tuple[int, ...], trains: bool) -> 
     return [program(function, weights, x) for function in functions]
 
 
-def source_summary(function: Any) -> bytes:
-    """A function's own code, and the plain values that it closes over."""
+def source_summary(function: object) -> bytes:
+    """Return a function's own bytecode, and the plain values that it closes over."""
     if not inspect.isfunction(function):
         return getattr(function, "__qualname__", type(function).__qualname__).encode()
     code, closure = function.__code__, inspect.getclosurevars(function)
@@ -58,7 +58,7 @@ def digest(parts: Iterable[bytes]) -> str | None:
 
 
 def probe_input(weights: Weights, shape: tuple[int, ...]) -> Float[np.ndarray, "probes ..."]:
-    """Made-up examples. A run keeps their embeddings, to know its model in any version of JAX."""
+    """Return made-up examples, whose embeddings identify a model in any version of JAX."""
     waves = np.sin(np.arange(_PROBE_ROWS * np.prod(shape), dtype=np.float64) ** 2)
     scaled = np.outer(_PROBE_SIZES, waves).reshape(-1, *shape)
     return (weights[CENTRE] + weights[SCALE] * scaled).astype(np.float32)
@@ -70,7 +70,7 @@ def same_probe(stored: Float[np.ndarray, "_ dim"], found: Float[np.ndarray, "pro
     return all(agree(stored[rows], found[rows], 1e-3) for rows in sizes)
 
 
-def agree(left: Any, right: Any, tolerance: float) -> bool:
+def agree(left: np.ndarray, right: np.ndarray, tolerance: float) -> bool:
     """Whether two arrays differ by at most that share of the first's largest value."""
     most = tolerance * np.abs(np.nan_to_num(left)).max()
     return left.shape == right.shape and np.allclose(left, right, 0, most, equal_nan=True)

@@ -9,7 +9,7 @@ STAYED = 0.5  # nats; a posterior this near its prior is said to have stayed the
 
 @dataclass(frozen=True)
 class Trained:
-    """With `method=holdout` or a baseline there is only `prior_network`, which is exported."""
+    """A run's weights. With no posterior there is only `prior_network`, which is exported."""
 
     prior_network: Weights  # every array of the prior's mean network
     prior: Gaussian | None = None

@@ -1,4 +1,4 @@
-"""What only a CPU needs: the same operations as XLA's up to rounding, with faster gradients."""
+"""The same operations as XLA's up to rounding, with gradients that are faster on a CPU."""
 
 import jax.numpy as jnp
 from flax import nnx
