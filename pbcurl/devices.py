@@ -44,22 +44,24 @@ def start(config: ComputeConfig) -> None:
 
 
 def own_gpus(environment: Mapping[str, str]) -> list[int] | None:
-    """Which of the GPUs that it sees a Slurm task should use. None leaves the choice to JAX.
+    """Return the visible GPUs that this Slurm task should use. None leaves the choice to JAX.
 
     JAX gives a node's n-th task its n-th GPU. That wastes the others if the task is alone on its
     node, and fails if Slurm shows each task only its own.
     """
-    tasks, visible = environment.get("SLURM_NTASKS"), environment.get("CUDA_VISIBLE_DEVICES")
+    tasks = environment.get("SLURM_NTASKS")
+    visible = environment.get("CUDA_VISIBLE_DEVICES")
     if not (tasks and visible) or environment.get("JAX_LOCAL_DEVICE_IDS"):
         return None
-    count, alone = len(visible.split(",")), tasks == environment.get("SLURM_STEP_NUM_NODES")
+    count = len(visible.split(","))
+    alone = tasks == environment.get("SLURM_STEP_NUM_NODES")
     bound = count == 1 or "SLURM_GPUS_PER_TASK" in environment
     return list(range(count)) if alone or bound else None
 
 
 @contextmanager
 def single_precision() -> Iterator[None]:
-    """With JAX's 64-bit mode off, since that mode draws other numbers from the same key."""
+    """Turn JAX's 64-bit mode off, since that mode draws other numbers from the same key."""
     with jax.enable_x64(False):
         yield
 
@@ -78,7 +80,7 @@ def _everywhere() -> NamedSharding:
     return NamedSharding(_mesh(), PartitionSpec())
 
 
-def jit(function: Callable[..., Any]) -> Any:
+def jit(function: Callable[..., Any]) -> Callable[..., Any]:
     """`jax.jit`, with arguments and results whole on every device."""
     options: dict[str, Any] = {}
     if _deterministic.get():
@@ -89,7 +91,7 @@ def jit(function: Callable[..., Any]) -> Any:
 
 
 def put(tree: Any) -> Any:
-    """Host arrays, copied once to every device."""
+    """Copy host arrays to every device."""
     if jax.device_count() == 1:
         return jax.device_put(tree)
 
@@ -113,7 +115,7 @@ def map_sharded(
     """Inside `jit`: `function(shared, item)` for each item, each device taking its part in turn."""
 
     def in_turn(shared: Any, items: Any) -> Any:
-        if len(jax.tree.leaves(items)[0]) == 1:  # no loop, for those who must avoid one
+        if len(jax.tree.leaves(items)[0]) == 1:  # a CPU runs convolutions slowly inside a loop
             result = function(shared, jax.tree.map(lambda leaf: leaf[0], items))
             return jax.tree.map(lambda leaf: leaf[None], result)
         return jax.lax.map(functools.partial(function, shared), items, batch_size=at_once)

@@ -13,9 +13,10 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.stages import Compiled, Traced
 
 _MOST_KEPT = 32
-_kept: OrderedDict[Hashable, Any] = OrderedDict()  # the most recently used comes last
+_kept: OrderedDict[Hashable, Compiled] = OrderedDict()  # the most recently used comes last
 _lock = threading.Lock()
 
 
@@ -25,7 +26,7 @@ class Program:
     def __init__(self, function: Callable[..., Any]) -> None:
         # An unused argument is kept, so that the text says which ones are read.
         self._jitted = jax.jit(function, keep_unused=True)
-        self._by_shapes: dict[Hashable, Any] = {}
+        self._by_shapes: dict[Hashable, Compiled] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         leaves, layout = jax.tree.flatten(arguments)
@@ -35,7 +36,7 @@ class Program:
         return self._by_shapes[shapes](*arguments)
 
 
-def _compiled(traced: Any) -> Any:
+def _compiled(traced: Traced) -> Compiled:
     lowered = traced.lower()
     digest = hashlib.sha256((text := lowered.as_text()).encode())
     # The text leaves out a callback's Python code, and may leave out large constants. JAX can also
@@ -58,5 +59,5 @@ def _arguments_in(text: str) -> int:
     return text.partition("@main(")[2].partition("\n")[0].count("%arg")
 
 
-def _is_plain(constant: Any) -> bool:
+def _is_plain(constant: jax.Array) -> bool:
     return not jax.dtypes.issubdtype(constant.dtype, jax.dtypes.extended)

@@ -40,7 +40,7 @@ class Stream(IntEnum):
 
 
 def keyed(seed: int, data_key: str | None, own: str | None = None) -> int:
-    """A seed whose streams are new to whatever an earlier run has made.
+    """Return a seed whose streams are new to whatever an earlier run has made.
 
     A run's weights hold its noise and its tuples, and so do its embeddings. A later run that starts
     from either has other data, or another `own` digest of its starting weights. Runs of format 1
@@ -52,5 +52,5 @@ def keyed(seed: int, data_key: str | None, own: str | None = None) -> int:
 
 
 def key_data(generator: np.random.Generator, *shape: int) -> np.ndarray:
-    """Raw data, of shape `(*shape, 2)`, for fresh Threefry keys."""
+    """Return raw data, of shape `(*shape, 2)`, for fresh Threefry keys."""
     return generator.integers(2**32, size=(*shape, 2), dtype=np.uint32)

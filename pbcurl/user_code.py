@@ -12,7 +12,7 @@ from pbcurl.settings.values import Function, Target
 
 
 def import_target(target: str) -> Any:
-    """The class or function with that dotted name."""
+    """Import the class or function with that dotted name."""
     sys.path.append(folder := os.getcwd())  # as `python -m` has it, and a console script does not
     try:
         return pkgutil.resolve_name(target)
@@ -23,7 +23,7 @@ def import_target(target: str) -> Any:
 
 
 def loaded(key: str, value: str | Function | Target) -> str | Function:
-    """The value of the setting `key`, with a `_target_` made into its function."""
+    """Return the value of the setting `key`, with a `_target_` made into its function."""
     if value == "custom":
         raise ConfigError(
             f"{key}=custom stands for a function. Pass one to pbcurl.fit, or set {key}._target_."

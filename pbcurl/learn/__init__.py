@@ -1,1 +1,1 @@
-"""Losses, objectives and priors, and the one loop that trains them all."""
+"""Losses, objectives and batches, and the one loop that trains priors and posteriors."""

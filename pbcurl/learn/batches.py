@@ -20,6 +20,7 @@ from pbcurl.data.units import Units, ranks_within
 from pbcurl.learn.losses import Comparisons
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.network import Network
+from pbcurl.settings import PosteriorConfig
 from pbcurl.streams import Stream, key_data
 
 Generators = Callable[[int], np.random.Generator]  # an independent generator for each round
@@ -39,7 +40,8 @@ class Batches(ABC):
     anchors: int  # tuples in a step
 
     def __init__(self, generators: Generators, steps_per_round: int) -> None:
-        self._generators, self._steps_per_round = generators, steps_per_round
+        self._generators = generators
+        self._steps_per_round = steps_per_round
         self._round = functools.lru_cache(maxsize=1)(self._make_round)
 
     def take(self, start: int, count: int) -> Batch:
@@ -60,17 +62,24 @@ class Batches(ABC):
 
     @abstractmethod
     def _draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        """A round's rows and labels."""
+        """Return one round's rows and labels."""
 
 
-class TupleBatches(Batches):
-    @abstractmethod
-    def embed(self, network: Network, weights: Weights, x: jax.Array, batch: Batch) -> Comparisons:
-        """Embed one batch of the data `x`, and form its tuples."""
+class Shuffled(Batches):
+    """Passes over so many rows, each pass in a new order. There are no labels."""
+
+    def __init__(self, rows: int, size: int, generators: Generators) -> None:
+        self._count = rows
+        self.anchors = min(size, rows)
+        super().__init__(generators, rows // self.anchors)
+
+    def _draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        order = rng.permutation(self._count)[: self._steps_per_round * self.anchors]
+        return order.reshape(-1, self.anchors), np.zeros(self._steps_per_round)
 
 
-class InBatch(TupleBatches):
-    """Each example is embedded once, and serves as an anchor, a positive and a negative.
+class InBatch(Batches):
+    """Batches in which each example is embedded once, as an anchor, a positive and a negative.
 
     A batch is groups of 1 + b rows that the law takes to be alike. An anchor's positives are the
     rest of its group, and its negative blocks come from the `k` following groups, or from all the
@@ -81,7 +90,9 @@ class InBatch(TupleBatches):
     def __init__(
         self, law: Law, units: Units, size: int, k: int | None, generators: Generators
     ) -> None:
-        self._law, self._units, self._members = law, units, 1 + law.b
+        self._law = law
+        self._units = units
+        self._members = 1 + law.b
         self._groups, self._k = batch_groups(size, law.b, k)
         self.anchors = self._groups * self._members
         super().__init__(generators, max(1, len(units) // (self._groups * law.sides[0])))
@@ -102,7 +113,7 @@ class InBatch(TupleBatches):
         return self.compare(z.reshape(*batch.rows.shape, -1), batch.labels)
 
     def compare(self, z: jax.Array, labels: jax.Array) -> Comparisons:
-        """The tuples of one batch, from its embeddings of shape (members, groups, dim)."""
+        """Form the tuples of one batch from its embeddings of shape (members, groups, dim)."""
         blocks = (z.sum(0, keepdims=True) - z) / self._law.b  # each member's group, less itself
         scores = _following(z @ blocks.transpose(0, 2, 1), self._k)
         margins = (scores[..., :1] - scores[..., 1:]).reshape(self.anchors, self._k)
@@ -130,18 +141,17 @@ def _following(square: jax.Array, k: int) -> jax.Array:
     return padded.reshape(*lead, n, 2 * n + 1)[..., : k + 1]
 
 
-class FixedTuples(TupleBatches):
+class FixedTuples(Shuffled):
     """The paper's way: passes over one list of tuples, each member embedded for its tuple."""
 
     def __init__(self, tuples: Tuples, b: int, size: int, generators: Generators) -> None:
-        self._b, self.anchors = b, min(size, len(tuples))
+        self._b = b
         self._rows = tuples.rows.astype(np.int32)
         self._labels = np.hstack([np.zeros((len(tuples), 1), np.int32), ~tuples.collision])
-        super().__init__(generators, len(tuples) // self.anchors)
+        super().__init__(len(tuples), size, generators)
 
     def _draw(self, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-        order = rng.permutation(len(self._rows))[: self._steps_per_round * self.anchors]
-        order = order.reshape(-1, self.anchors)
+        order, _ = super()._draw(rng)
         return self._rows.take(order, 0), self._labels.take(order, 0)
 
     def embed(self, network: Network, weights: Weights, x: jax.Array, batch: Batch) -> Comparisons:
@@ -149,16 +159,21 @@ class FixedTuples(TupleBatches):
         return self.compare(network.fit_products(weights, anchors, others), batch.labels)
 
     def compare(self, products: jax.Array, labels: jax.Array) -> Comparisons:
-        """From each anchor's products with its tuple's other members, a row for each tuple."""
+        """Form the tuples from each anchor's products with its tuple's other members."""
         scores = products.reshape(self.anchors, -1, self._b).mean(-1)
         return Comparisons(scores[:, :1] - scores[:, 1:], labels[:, 1:] == labels[:, :1])
 
 
+TupleBatches = InBatch | FixedTuples  # their `embed` turns a batch of the data into tuples
+
+
 def bound_batches(
-    law: Law, part: Part, size: int, k: int | None, seed: int, fixed: bool
+    law: Law, part: Part, settings: PosteriorConfig, k: int | None, seed: int
 ) -> TupleBatches:
-    """For training on the bound split. If `fixed`, they pass over its list of tuples."""
-    generators, examples = functools.partial(Stream.POSTERIOR.generator, seed), part.compared
-    if fixed and part.listed:
-        return FixedTuples(part.listed, law.b, size, generators)
-    return InBatch(*law.for_training(examples, examples.units), size, k, generators)
+    """Return the batches for training on the bound split."""
+    generators = functools.partial(Stream.POSTERIOR.generator, seed)
+    if settings.batches == "fixed" and part.listed:
+        return FixedTuples(part.listed, law.b, settings.batch, generators)
+    return InBatch(
+        *law.for_training(part.compared, part.compared.units), settings.batch, k, generators
+    )

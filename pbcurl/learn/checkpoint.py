@@ -36,7 +36,7 @@ class Checkpoint:
             )
 
     def load(self, like: Any, monitor: Monitor) -> tuple[Any, dict[str, Any]] | None:
-        """What was last saved, if it is whole, in the structure of `like`."""
+        """Return what was last saved, in the structure of `like`, or None if it is not whole."""
         if self.path is None or not self.path.exists():
             return None
         try:

@@ -3,7 +3,6 @@
 import functools
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import jax
 import numpy as np
@@ -12,11 +11,10 @@ from pbcurl import devices
 from pbcurl.data.rows import resident
 from pbcurl.data.units import Units
 from pbcurl.learn.batches import Batch, InBatch
-from pbcurl.learn.loop import Outcome, Stage, step_count
-from pbcurl.learn.losses import zero_one
-from pbcurl.learn.optimizers import learning_rates, optimizer
+from pbcurl.learn.loop import Outcome, Stage, stage_rates
+from pbcurl.learn.optimizers import learning_rates
 from pbcurl.learn.prior import Prior, PriorTask
-from pbcurl.learn.step import Metrics, Stepper, weights_of
+from pbcurl.learn.step import Constants, Evaluated, Metrics, Stepper
 from pbcurl.models.augment import augment, unit_offsets
 from pbcurl.models.gaussian import Weights
 from pbcurl.models.keys import as_key
@@ -28,45 +26,39 @@ class ContrastiveTraining:
     """Stages that train the network on some of the prior split's units. They compile once."""
 
     def __init__(self, task: PriorTask) -> None:
-        self._task, settings, examples = task, task.settings, task.examples
-        batches = self._batches(examples.units, Stream.PRIOR)
+        self._task = task
+        batches = self._batches(task.examples.units, Stream.PRIOR)
         self._compare = batches.compare
-        self._steps = step_count(settings, len(examples), batches)
-        direction = optimizer(settings.optimizer, settings.weight_decay)
-        self._stepper = Stepper(self._objective, direction, fused=len(examples.x.shape) < 4)
+        self._rates = stage_rates(task.settings, len(task.examples), batches)
+        self._stepper = Stepper.of(self._objective, task.settings, task.examples.x)
 
     def pilot(self, units: Units, score: Callable[[Weights], float]) -> Outcome:
         """Train on these units, and stop early once the score no longer falls."""
-        stage = self.stage("pilot" if self._task.settings.refit else "prior", units, Stream.PILOT)
-        return self._task.train(replace(stage, validate=lambda state: score(weights_of(state))))
+        settings = self._task.settings
+        stage = self.stage("pilot" if settings.refit else "prior", units, Stream.PILOT)
+        stage = replace(stage, validate=lambda s: score(s.weights), patience=settings.patience)
+        return self._task.train(stage)
 
     def refitted(self, pilot: Outcome) -> Prior:
-        """The pilot; or with `refit`, its forecast, and as many steps again on every unit."""
+        """Return the pilot as the prior. With `prior.refit`, train that long anew on every unit."""
         task = self._task
-        prior = task.prior_at(weights_of(pilot.state), pilot.history)
+        prior = task.prior_at(pilot.state.weights, pilot.history)
         if not task.settings.refit:
             return prior
-        refit = task.train(self.stage("prior", task.examples.units, Stream.PRIOR, pilot.step))
-        history = pilot.history + refit.history
-        return replace(prior, weights=weights_of(refit.state), history=history)
+        stage = self.stage("prior", task.examples.units, Stream.PRIOR)
+        refit = task.train(replace(stage, rates=learning_rates(task.settings, pilot.step)))
+        return Prior(refit.state.weights, prior.forecast, pilot.history + refit.history)
 
-    def stage(self, name: str, units: Units, stream: Stream, steps: int | None = None) -> Stage:
+    def stage(self, name: str, units: Units, stream: Stream) -> Stage:
         task = self._task
-        x, weights = resident(task.examples.x), task.network.initial
-        params = {key: weights[key] for key in task.network.parameters}
-        statistics = {key: array for key, array in weights.items() if key not in params}
-        constants: dict[str, Any] = {"x": x, "temperature": np.float32(task.contrast.temperature)}
+        x = resident(task.examples.x)
+        constants: Constants = {"x": x, "temperature": np.float32(task.contrast.temperature)}
         if task.augment.offset:
             offsets = unit_offsets(x[:], task.examples.by_class(units))
-            constants["offsets"] = offsets / weights[SCALE]
+            constants["offsets"] = offsets / task.network.initial[SCALE]
+        start = self._stepper.init(*task.network.partition(task.network.initial))
         return Stage(
-            name,
-            self._stepper,
-            self._stepper.init(params, statistics),
-            constants,
-            self._batches(units, stream),
-            learning_rates(task.settings, self._steps if steps is None else steps),
-            patience=task.settings.patience,
+            name, self._stepper, start, constants, self._batches(units, stream), self._rates
         )
 
     def _batches(self, units: Units, stream: Stream) -> InBatch:
@@ -77,17 +69,16 @@ class ContrastiveTraining:
         return InBatch(law, units, task.settings.batch, task.contrast.k, generators)
 
     def _objective(
-        self, params: Weights, statistics: Weights, constants: Any, batch: Batch
-    ) -> tuple[jax.Array, tuple[Weights, Metrics]]:
-        task, (view_key, dropout_key) = self._task, jax.random.split(as_key(batch.key))
+        self, params: Weights, statistics: Weights, constants: Constants, batch: Batch
+    ) -> Evaluated:
+        task = self._task
+        view_key, dropout_key = jax.random.split(as_key(batch.key))
         view = functools.partial(augment, task.augment, constants.get("offsets"), view_key)
         x = devices.shard(constants["x"][batch.rows.ravel()])
         z, statistics = task.network.train(params | statistics, x, dropout_key, view)
         metrics = self._loss(z.reshape(*batch.rows.shape, -1), batch, constants)
         return metrics["loss"], (statistics, metrics)
 
-    def _loss(self, z: jax.Array, batch: Batch, constants: Any) -> Metrics:
-        """From a batch's embeddings, of shape (members, groups, dim)."""
-        compared = self._compare(z, batch.labels)
-        loss = self._task.contrast.mean_loss(compared, constants["temperature"])
-        return {"loss": loss, "risk": zero_one(compared.margins)}
+    def _loss(self, z: jax.Array, batch: Batch, constants: Constants) -> Metrics:
+        """Return the metrics of a batch's embeddings, of shape (members, groups, dim)."""
+        return self._task.contrast.metrics(self._compare(z, batch.labels), constants["temperature"])

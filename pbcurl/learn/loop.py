@@ -16,7 +16,8 @@ from pbcurl.data.rows import fits, row_size
 from pbcurl.errors import TrainingDiverged
 from pbcurl.learn.batches import Batches
 from pbcurl.learn.checkpoint import Checkpoint
-from pbcurl.learn.step import State, Stepper
+from pbcurl.learn.optimizers import learning_rates
+from pbcurl.learn.step import Constants, State, Stepper
 from pbcurl.monitor import Monitor
 from pbcurl.settings import StageConfig
 
@@ -33,7 +34,7 @@ class Stage:
     name: str
     stepper: Stepper
     start: State
-    constants: dict[str, Any]  # its "x" is the `Rows` that batches index
+    constants: Constants  # its "x" is the `Rows` that batches index
     batches: Batches
     rates: np.ndarray  # one for each step
     validate: Callable[[State], float] | None = None  # lower is better
@@ -61,23 +62,25 @@ class _Record:
     history: list[Row] = field(default_factory=list)
 
 
-def step_count(config: StageConfig, examples: int, batches: Batches) -> int:
-    """An epoch has as many anchors as there are examples."""
+def stage_rates(config: StageConfig, examples: int, batches: Batches) -> np.ndarray:
+    """Return the learning rate of each step. An epoch has as many anchors as there are examples."""
     if config.steps is not None:
-        return config.steps
+        return learning_rates(config, config.steps)
     assert config.epochs is not None  # `StageConfig` insists on one of the two
-    return math.ceil(config.epochs * examples / batches.anchors)
+    return learning_rates(config, math.ceil(config.epochs * examples / batches.anchors))
 
 
 def train(stage: Stage, checkpoints: Path | None, monitor: Monitor) -> Outcome:
     """Run a stage, or what is left of it after its last checkpoint."""
     checkpoint = Checkpoint(checkpoints and checkpoints / f"{stage.name}.safetensors")
-    states, record = (stage.start, stage.start), _Record()  # the latest state, and the best
+    states = stage.start, stage.start  # the latest state, and the best
+    record = _Record()
     if stored := checkpoint.load(states, monitor):
         states, record = stored[0], _Record(**stored[1])
     held = {key: value for key, value in stage.constants.items() if key != "x" or fits(value)}
     states, constants = devices.put((states, held))
-    now, saved, saved_at = (states, record), record, -math.inf
+    now = states, record
+    saved, saved_at = record, -math.inf
     try:
         with monitor.task(f"training the {stage.name}", len(stage.rates), record.step) as update:
             while now[1].step < len(stage.rates) and now[1].waited < stage.patience:
@@ -99,10 +102,11 @@ def train(stage: Stage, checkpoints: Path | None, monitor: Monitor) -> Outcome:
 
 
 def _advance(
-    stage: Stage, constants: Any, states: tuple[State, State], record: _Record
+    stage: Stage, constants: Constants, states: tuple[State, State], record: _Record
 ) -> tuple[tuple[State, State], _Record]:
-    """One period of steps, which makes one row of the history."""
-    total, start = len(stage.rates), record.step
+    """Take one period of steps, which adds one row to the history."""
+    total = len(stage.rates)
+    start = record.step
     # A power of ten, so that stages of about the same length share their compiled loop.
     period = min(
         10 ** max(0, math.ceil(math.log10(total)) - 2), 1000 if stage.stepper.fused else 20
@@ -111,7 +115,8 @@ def _advance(
     if x is not None:  # too large for the device, which gets only this period's rows
         step_bytes = stage.batches.take(start, 1).rows.size * row_size(x) * x.dtype.itemsize
         period = min(period, max(1, _STREAMED_BYTES // step_bytes))
-    batches, rates = stage.batches.take(start, period), stage.rates[start : start + period]
+    batches = stage.batches.take(start, period)
+    rates = stage.rates[start : start + period]
     if x is not None:
         constants = constants | {"x": devices.put(x[batches.rows.ravel()])}
         places = np.arange(batches.rows.size, dtype=np.int32)

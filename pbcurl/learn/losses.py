@@ -19,12 +19,12 @@ _SMOOTHING = 0.3  # of the prototype loss's targets
 
 
 class Comparisons(NamedTuple):
-    """What a batch of embeddings says."""
+    """The tuples that a batch of embeddings forms."""
 
     margins: Margins
     collision: Bool[Array, "tuples k"]  # whether that negative block has the anchor's class
     anchors: Any = None  # (tuples, dim), for the prototype loss
-    labels: Any = None  # (tuples,), likewise
+    labels: Any = None  # (tuples,), for the prototype loss
     scores: Any = None  # (tuples, 1 + k): f(x)·mean f of the positives, then of each negative block
 
 
@@ -81,9 +81,11 @@ class Contrast(NamedTuple):
     def of(cls, settings: LossConfig) -> "Contrast":
         return cls(loaded("loss", settings.loss), settings.temperature, settings.k)
 
-    def mean_loss(self, batch: Comparisons, temperature: Any = None) -> Scalar:
-        """A compiled step passes the temperature in as data, so that a sweep compiles once."""
-        temperature = self.temperature if temperature is None else temperature
+    def metrics(self, batch: Comparisons, temperature: jax.Array) -> dict[str, Scalar]:
+        return {"loss": self.mean_loss(batch, temperature), "risk": zero_one(batch.margins)}
+
+    def mean_loss(self, batch: Comparisons, temperature: jax.Array | float) -> Scalar:
+        """Return the mean loss. The temperature is an argument, so that a sweep compiles once."""
         if self.loss == "prototype":
             return prototype(batch.anchors, batch.labels).mean()
         if not callable(self.loss) and self.loss in _OF_MARGINS:

@@ -22,9 +22,8 @@ class Divergence(NamedTuple):
     value: Callable[[jax.Array, jax.Array], jax.Array]  # from (μ − μ_P)/σ_P and ln(σ/σ_P)
     widest: float | None  # the most that ln(σ/σ_P) may be
     bound: Callable[[jax.Array, jax.Array, TrainingBound], jax.Array]  # the objective `bound`
-    paper: Callable[
-        [jax.Array, jax.Array, TrainingBound, jax.Array], jax.Array
-    ]  # the objective `paper`
+    # Whether Nozawa, Germain and Guedj (2020) minimise loss + complexity/λm in place of `bound`.
+    linear_in_paper: bool
 
 
 def kl_divergence(shift: jax.Array, log_ratio: jax.Array) -> jax.Array:
@@ -71,14 +70,7 @@ def _best_lambda(risk: jax.Array, epsilon: jax.Array) -> jax.Array:
     return jnp.exp(jax.lax.fori_loop(0, _BISECTIONS, narrow, jnp.float32(-3)))
 
 
-# The objectives `paper` are those of Nozawa, Germain and Guedj (2020).
-_KL = Divergence(
-    kl_divergence, None, bound_objective, lambda loss, nats, _, lambda_m: loss + nats / lambda_m
-)
-_CHI2 = Divergence(
-    log_chi2,
-    math.log(2) / 2 - 0.02,  # χ² is infinite from ½ ln 2 on, and the grid may add 0.005
-    chi2_objective,
-    lambda loss, nats, aim, _: chi2_objective(loss, nats, aim),
-)
+_KL = Divergence(kl_divergence, None, bound_objective, linear_in_paper=True)
+# χ² is infinite from ½ ln 2 on, and the grid may add 0.005.
+_CHI2 = Divergence(log_chi2, math.log(2) / 2 - 0.02, chi2_objective, linear_in_paper=False)
 DIVERGENCES = Kinds("divergence", {"kl": _KL, "log_chi2": _CHI2})

@@ -31,10 +31,10 @@ def optimizer(name: str, weight_decay: float = 0.0) -> optax.GradientTransformat
     return optax.chain(direction, optax.add_decayed_weights(weight_decay, _is_inner_matrix))
 
 
-def _is_inner_matrix(params: Any) -> Any:
-    """The kernels between the stem and the head."""
+def _is_inner_matrix(params: optax.Params) -> optax.Params:
+    """Mark the kernels that lie between the stem and the head."""
 
-    def inner(path: Any, leaf: jax.Array) -> bool:
+    def inner(path: jax.tree_util.KeyPath, leaf: jax.Array) -> bool:
         name = jax.tree_util.keystr(path)
         return leaf.ndim > 1 and "head." not in name and "stem." not in name
 
@@ -42,7 +42,7 @@ def _is_inner_matrix(params: Any) -> Any:
 
 
 def _muon() -> optax.GradientTransformation:
-    def as_matrices(params: Any) -> Any:
+    def as_matrices(params: optax.Params) -> optax.Params:
         axes = optax.contrib.MuonDimensionNumbers
         return jax.tree.map(lambda w: axes(tuple(range(w.ndim - 1)), w.ndim - 1), params)
 
@@ -69,7 +69,8 @@ def orthogonalised(kernel: jax.Array) -> jax.Array:
     matrix = kernel.reshape(-1, kernel.shape[-1])
     a, b, c = _NEWTON_SCHULZ
     with jax.default_matmul_precision("highest"):  # squaring also squares the condition number
-        gram, identity = matrix.T @ matrix, jnp.eye(matrix.shape[1])
+        gram = matrix.T @ matrix
+        identity = jnp.eye(matrix.shape[1])
         product = factor = a * identity + b * gram + c * gram @ gram
         for _ in range(_NEWTON_SCHULZ_STEPS - 1):
             gram = factor @ gram @ factor
@@ -79,7 +80,7 @@ def orthogonalised(kernel: jax.Array) -> jax.Array:
 
 
 def learning_rates(config: StageConfig, steps: int) -> np.ndarray:
-    """The rate of each step. On the host, so that nothing is compiled for it."""
+    """Return the rate of each step. It uses NumPy, since Optax's schedules would be compiled."""
     step = np.arange(steps)
     rise = np.interp(step, [0, _WARM_UP], [1 / _WARM_UP, 1])
     shares = {

@@ -11,13 +11,12 @@ from pbcurl.bounds.variance_grid import GRID_DENSITY, grid_index, grid_log_std
 from pbcurl.certify.plan import PlannedClaim
 from pbcurl.data.rows import resident
 from pbcurl.learn.batches import Batch, bound_batches
-from pbcurl.learn.loop import Stage, step_count
+from pbcurl.learn.loop import Stage, stage_rates
 from pbcurl.learn.losses import Contrast, smooth_zero_one, zero_one
 from pbcurl.learn.noise import training_noise
 from pbcurl.learn.objectives import DIVERGENCES, kl_divergence
-from pbcurl.learn.optimizers import learning_rates, optimizer
 from pbcurl.learn.prior import Prior
-from pbcurl.learn.step import Metrics, State, Stepper
+from pbcurl.learn.step import Constants, Evaluated, State, Stepper
 from pbcurl.learn.variance import snap_to_grid
 from pbcurl.measure.inputs import Inputs
 from pbcurl.models.gaussian import Gaussian, Weights
@@ -28,7 +27,7 @@ _SIGMOID_WIDTH = 0.05
 
 
 class PosteriorTraining:
-    """The posterior over the prior's Gaussian, trained towards a claim. Other weights stay.
+    """The training of a posterior towards one claim. Weights outside the prior's Gaussian stay.
 
     What is trained is the distance from the starting prior, as flat vectors so that sampling,
     the KL and the optimiser are a few large operations: `shift` of the means, `widen` of the
@@ -46,20 +45,15 @@ class PosteriorTraining:
         seed: int,
     ) -> None:
         assert prior.gaussian is not None
-        self.settings, self.weights, self.claim = settings, prior.weights, claim
-        self._contrast, self._inputs, self._prior = contrast, inputs, prior.gaussian
-        self._grid_start, self._divergence = (
-            prior.grid_start,
-            DIVERGENCES[claim.theorem.divergence_name],
-        )
-        self._batches = bound_batches(
-            claim.sample.law,
-            inputs.bound,
-            settings.batch,
-            contrast.k,
-            seed,
-            settings.batches == "fixed",
-        )
+        self._settings = settings
+        self._contrast = contrast
+        self._inputs = inputs
+        self._claim = claim
+        self._prior = prior.gaussian
+        self._frozen = {n: w for n, w in prior.weights.items() if n not in self._prior.mean}
+        self._grid_start = prior.grid_start
+        self._divergence = DIVERGENCES[claim.theorem.divergence_name]
+        self._batches = bound_batches(claim.sample.law, inputs.bound, settings, contrast.k, seed)
         self._mean, self._log_std = self._flat(self._prior.mean), self._flat(self._prior.log_std)
         self._goal = loaded("posterior.objective", settings.objective)
         in_deviations = settings.objective == "bound"
@@ -69,9 +63,9 @@ class PosteriorTraining:
         self._prior_unit = len(self._mean) ** -0.5 if settings.optimizer == "sgd" else 1.0
 
     def stage(self) -> Stage:
-        settings, claim, x = self.settings, self.claim, resident(self._inputs.bound.compared.x)
-        fused = len(x.shape) < 4
-        stepper = Stepper(self._objective, optimizer(settings.optimizer), fused, self._project)
+        claim = self._claim
+        x = resident(self._inputs.bound.compared.x)
+        stepper = Stepper.of(self._objective, self._settings, x, project=self._project)
         zeros = np.zeros(len(self._mean), np.float32)
         params = {"shift": zeros, "widen": zeros}
         if self._grid_start is not None:
@@ -82,32 +76,30 @@ class PosteriorTraining:
             "unit": self._unit,
             "aim": claim.theorem.aim(claim.m, claim.theorem_delta),
             "collisions": 0.0 if claim.offset else 1.0,  # their weight in the risk
-            "lambda_m": settings.lambda_m,
+            "lambda_m": self._settings.lambda_m,
             "temperature": self._contrast.temperature,
         }
-        frozen = {name: w for name, w in self.weights.items() if name not in self._prior.mean}
-        constants = jax.tree.map(np.float32, numbers) | {"x": x, "frozen": frozen}
-        examples = len(self._inputs.bound.examples)
-        rates = learning_rates(settings, step_count(settings, examples, self._batches))
-        return Stage(
-            "posterior", stepper, stepper.init(params, {}), constants, self._batches, rates
-        )
+        constants = jax.tree.map(np.float32, numbers) | {"x": x, "frozen": self._frozen}
+        rates = stage_rates(self._settings, len(self._inputs.bound.examples), self._batches)
+        start = stepper.init(params, {})
+        return Stage("posterior", stepper, start, constants, self._batches, rates)
 
     def result(self, state: State) -> tuple[Gaussian, Gaussian, int | None]:
-        """The posterior, its prior, and that prior's index if it was learned on the grid."""
+        """Return the posterior, its prior, and that prior's index if it was learned on the grid."""
         mean = np.float32(self._mean + self._unit * state.params["shift"])
         log_stds = np.float32(self._log_std + state.params["widen"])
         posterior = Gaussian(self.named(mean), self.named(log_stds))
         if self._grid_start is None:
             return posterior, self._prior, None
         log_std = self._grid_start + self._prior_unit * float(state.params["widen_prior"])
-        divergence = partial(self.claim.theorem.divergence, posterior)
+        divergence = partial(self._claim.theorem.divergence, posterior)
         return posterior, *snap_to_grid(divergence, self._prior.mean, log_std)
 
     def _objective(
-        self, params: Weights, statistics: Any, constants: Any, batch: Batch
-    ) -> tuple[jax.Array, tuple[Any, Metrics]]:
-        shift, std = constants["unit"] * params["shift"], constants["std"]
+        self, params: Weights, statistics: Weights, constants: Constants, batch: Batch
+    ) -> Evaluated:
+        shift = constants["unit"] * params["shift"]
+        std = constants["std"]
         noise = training_noise(batch.key, len(shift))
         sample = constants["mean"] + shift + std * jnp.exp(params["widen"]) * noise
         weights = constants["frozen"] | self.named(sample)
@@ -116,22 +108,24 @@ class PosteriorTraining:
         widen_prior = self._prior_unit * params.get("widen_prior", 0.0)
         apart = shift / std * jnp.exp(-widen_prior), params["widen"] - widen_prior
         metrics = {"risk": zero_one(compared.margins), "kl": kl_divergence(*apart)}
-        complexity = metrics[self.claim.theorem.divergence_name] = self._divergence.value(*apart)
+        complexity = metrics[self._claim.theorem.divergence_name] = self._divergence.value(*apart)
         if self._grid_start is not None:
             index = grid_index(self._grid_start) - 2 * GRID_DENSITY * widen_prior
             complexity, metrics["grid_index"] = complexity + 2 * jnp.log(index), index
 
-        objective, aim = self._goal, constants["aim"]
-        if objective == "bound":
+        aim = constants["aim"]
+        if self._goal == "bound":
             weight = jnp.where(compared.collision, constants["collisions"], 1)
             loss = (weight * smooth_zero_one(compared.margins, _SIGMOID_WIDTH)).mean()
             value = self._divergence.bound(loss, complexity, aim)
         else:
             loss = self._contrast.mean_loss(compared, constants["temperature"])
-            if callable(objective):
-                value = objective(loss, complexity, aim.m)
+            if callable(self._goal):
+                value = self._goal(loss, complexity, aim.m)
+            elif self._divergence.linear_in_paper:
+                value = loss + complexity / constants["lambda_m"]
             else:
-                value = self._divergence.paper(loss, complexity, aim, constants["lambda_m"])
+                value = self._divergence.bound(loss, complexity, aim)
         return value, (statistics, metrics | {"loss": loss})
 
     def _project(self, params: Weights) -> Weights:
@@ -149,7 +143,7 @@ class PosteriorTraining:
         return np.concatenate([array.ravel() for array in shaped], dtype=np.float64)
 
     def named(self, flat: Any) -> Weights:
-        """A flat vector as arrays shaped and named like the weights."""
+        """Split a flat vector into arrays that are shaped and named like the weights."""
         like = sorted(self._prior.mean.items())
         split: Any = np.split if isinstance(flat, np.ndarray) else jnp.split
         pieces = split(flat, np.cumsum([w.size for _, w in like])[:-1])

@@ -30,6 +30,8 @@ from pbcurl.uses.base import Use
 
 @dataclass(frozen=True)
 class Prior:
+    """What is learned on the prior split."""
+
     weights: Weights  # the mean network, preprocessing included
     forecast: dict[str, float] = field(default_factory=dict)  # risks on a validation share
     history: list[Row] = field(default_factory=list)
@@ -57,7 +59,7 @@ class PriorTask:
 
     @cached_property
     def validation_share(self) -> tuple[Units, Units] | None:
-        """Its units and the others, if there is room for one."""
+        """The validation units and the training units, or None if there are too few."""
         least = self.sample.law.fewest_units
         return hold_out(self.examples.units, self.settings.validation, least)
 
@@ -71,12 +73,12 @@ class PriorTask:
         )
 
     def on_features(self) -> "PriorTask":
-        """The same task, for the head alone, so that a frozen trunk runs once."""
+        """Return the same task for the head alone, so that a frozen trunk runs once."""
         with self.monitor.task("running the frozen trunk", len(self.examples)) as update:
             x = Embedder(self.network.trunk())(self.network.initial, self.examples.x, update)
         return replace(self, network=self.network.head(), examples=replace(self.examples, x=x))
 
     def prior_at(self, weights: Weights, history: list[Row] | None = None) -> Prior:
-        """With the risks of these weights on the validation share as its forecast."""
+        """Return the prior with these weights, and their validation risks as its forecast."""
         forecast = self.forecaster.risks(weights) if self.forecaster else {}
         return Prior(weights, forecast, history or [])

@@ -9,23 +9,28 @@ import numpy as np
 import optax
 
 from pbcurl import devices
+from pbcurl.data.rows import Rows
 from pbcurl.learn.batches import Batch
+from pbcurl.learn.optimizers import optimizer
+from pbcurl.models.gaussian import Weights
 from pbcurl.programs import Program
+from pbcurl.settings import PriorConfig, StageConfig
 
 Metrics = dict[str, jax.Array]
-# (params, statistics, constants, batch) -> value, (new statistics, metrics)
-Objective = Callable[[Any, Any, Any, Batch], tuple[jax.Array, tuple[Any, Metrics]]]
+Constants = dict[str, Any]  # what a step reads and does not change
+Evaluated = tuple[jax.Array, tuple[Weights, Metrics]]  # the value, the new statistics and metrics
+# Its arguments are the parameters, the statistics, the constants and a batch.
+Objective = Callable[[Weights, Weights, Constants, Batch], Evaluated]
 
 
 class State(NamedTuple):
-    params: Any  # what gradients train
-    statistics: Any  # what the objective itself updates, such as batch statistics
-    optimizer: Any
+    params: Weights  # what gradients train
+    statistics: Weights  # what the objective itself updates, such as batch statistics
+    optimizer: optax.OptState
 
-
-def weights_of(state: State) -> dict[str, Any]:
-    """Of a state that trains a network's own weights."""
-    return state.params | state.statistics
+    @property
+    def weights(self) -> Weights:
+        return self.params | self.statistics
 
 
 class Stepper:
@@ -41,28 +46,36 @@ class Stepper:
         objective: Objective,
         optimizer: optax.GradientTransformation,
         fused: bool,
-        project: Callable[[Any], Any] = lambda params: params,
+        project: Callable[[Weights], Weights] = lambda params: params,
     ) -> None:
-        self.objective, self.fused = objective, fused
-        self._optimizer, self._project = optimizer, project
+        self.objective = objective
+        self.fused = fused
+        self._optimizer = optimizer
+        self._project = project
         self._compiled = devices.jit(self._loop if fused else self.step)
 
-    def init(self, params: Any, statistics: Any) -> State:
+    @classmethod
+    def of(cls, objective: Objective, settings: StageConfig, x: Rows, **options: Any) -> "Stepper":
+        """Return the stepper for training on the examples `x`. Steps on images are not fused."""
+        decay = settings.weight_decay if isinstance(settings, PriorConfig) else 0.0
+        return cls(objective, optimizer(settings.optimizer, decay), len(x.shape) < 4, **options)
+
+    def init(self, params: Weights, statistics: Weights) -> State:
         return State(params, statistics, jax.device_get(Program(self._optimizer.init)(params)))
 
     def step(
-        self, state: State, constants: Any, batch: Batch, rate: jax.Array
+        self, state: State, constants: Constants, batch: Batch, rate: jax.Array
     ) -> tuple[State, Metrics]:
         differentiate = jax.value_and_grad(self.objective, has_aux=True)
         (value, (statistics, metrics)), gradients = differentiate(*state[:2], constants, batch)
-        direction, optimizer = self._optimizer.update(gradients, state.optimizer, state.params)
+        direction, moments = self._optimizer.update(gradients, state.optimizer, state.params)
         params = self._project(jax.tree.map(lambda w, d: w - rate * d, state.params, direction))
-        return State(params, statistics, optimizer), metrics | {"objective": value}
+        return State(params, statistics, moments), metrics | {"objective": value}
 
     def advance(
-        self, state: State, constants: Any, batches: Batch, rates: np.ndarray
+        self, state: State, constants: Constants, batches: Batch, rates: np.ndarray
     ) -> tuple[State, dict[str, np.ndarray]]:
-        """One step for each rate, and each step's metrics. Further batches are ignored."""
+        """Take one step for each rate, ignoring further batches. Return every step's metrics."""
         count = len(rates)
         if self.fused:
             padded = np.pad(rates, (0, len(batches.rows) - count))
@@ -75,7 +88,7 @@ class Stepper:
         return state, {name: np.array([step[name] for step in steps]) for name in steps[0]}
 
     def _loop(
-        self, state: State, constants: Any, batches: Batch, rates: jax.Array, count: jax.Array
+        self, state: State, constants: Constants, batches: Batch, rates: jax.Array, count: jax.Array
     ) -> tuple[State, Metrics]:
         @jax.jit  # traced once, for its shapes and for the loop
         def step(i: jax.Array, state: State) -> tuple[State, Metrics]:

@@ -25,7 +25,7 @@ _PROBE_SIZE = 1e-3  # of a layer's typical weight: small enough for a linear res
 
 
 def with_variance(task: PriorTask, prior: Prior) -> Prior:
-    """The prior with its Gaussian, over the weights that the posterior may move."""
+    """Return the prior with its Gaussian, over the weights that the posterior may move."""
     settings = task.settings
     movable = task.network.head() if prior.head_only else task.network
     weights = prior.weights
@@ -46,7 +46,7 @@ def with_variance(task: PriorTask, prior: Prior) -> Prior:
 def calibrate(
     network: Network, weights: Weights, x: np.ndarray, jitter: float, rng: np.random.Generator
 ) -> Weights:
-    """A ln σ for each layer, given examples `x` from the prior split.
+    """Return a ln σ for each layer, given examples `x` from the prior split.
 
     Noise on all the layers together then moves the embeddings by `jitter` times their spread,
     each layer contributing the same. So a layer that matters little gets room to move cheaply.
@@ -86,7 +86,7 @@ def _root_mean_square(arrays: list[np.ndarray]) -> float:
 def snap_to_grid(
     divergence: Callable[[Gaussian], float], mean: Weights, log_std: float
 ) -> tuple[Gaussian, int]:
-    """The prior at the better of the two grid points around a learned ln σ, and its index."""
+    """Return the prior at the better of the two grid points around `log_std`, and its index."""
 
     def prior_at(index: int) -> Gaussian:
         return Gaussian(mean, dict.fromkeys(mean, np.array(grid_log_std(index))))

@@ -1,9 +1,12 @@
-"""What every method knows."""
+"""The base classes of the methods."""
 
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import ClassVar, NamedTuple
+
+import jax
 
 from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.plan import Plan
@@ -11,9 +14,10 @@ from pbcurl.certify.scopes import SCOPES
 from pbcurl.certify.scopes.base import Independence
 from pbcurl.certify.theorems import THEOREMS
 from pbcurl.data.laws import LAWS
-from pbcurl.learn.loop import Row, Trainer
+from pbcurl.learn.loop import Outcome, Row, Stage, Trainer
 from pbcurl.learn.losses import Contrast
 from pbcurl.learn.prior import Prior, PriorTask
+from pbcurl.learn.step import State
 from pbcurl.learn.validation import Validation
 from pbcurl.measure.inputs import Inputs
 from pbcurl.models.checks import has_frozen_trunk
@@ -22,7 +26,6 @@ from pbcurl.priors import PRIORS
 from pbcurl.priors.base import Learner
 from pbcurl.settings import Configurable, DataProfile, PosteriorConfig, Settings, clipped
 
-VALIDATION_LOSSES = ("s-valid", "det-valid")
 # For when each draw of the weights sends whole images through the whole network.
 _COSTLY_DRAWS = {
     "monte_carlo.draws": 7500,
@@ -46,6 +49,8 @@ class BoundTask(NamedTuple):
 
 
 class Fitted(NamedTuple):
+    """The outcome of training on the bound split."""
+
     trained: Trained
     history: list[Row]
     validation_loss: dict[str, float]
@@ -53,7 +58,7 @@ class Fitted(NamedTuple):
 
 @dataclass(frozen=True)
 class Method(Configurable, ABC):
-    """It trains in two steps: on the prior split alone, and then on the bound split."""
+    """A way to train, in two steps: on the prior split alone, and then on the bound split."""
 
     exported: ClassVar[Subject | None]  # the network that is certified. A baseline has none
 
@@ -65,18 +70,38 @@ class Method(Configurable, ABC):
 
     @abstractmethod
     def learn_prior(self, learner: Learner, task: PriorTask) -> Prior:
-        """The first step."""
+        """Train on the prior split."""
 
     @abstractmethod
     def learn(self, task: BoundTask) -> Fitted:
-        """The second step."""
+        """Train on the bound split, and return the weights that the run ends with."""
+
+    def train_validated(
+        self, task: BoundTask, stage: Stage, loss: Callable[[Validation, str, State], float]
+    ) -> tuple[Outcome, dict[str, float]]:
+        """Run a stage, with any early stopping. Return its outcome and its validation losses.
+
+        `loss` gives a state's validation loss of the named kind.
+        """
+        validation = task.validation
+        if validation is None:
+            return task.train(stage), {}
+        if kind := self.posterior.stop_by:
+            stage = replace(
+                stage,
+                validate=lambda state: loss(validation, kind, jax.device_get(state)),
+                validate_every=math.ceil(len(task.inputs.bound.examples) / stage.batches.anchors),
+                patience=self.posterior.patience,
+            )
+        outcome = task.train(stage)
+        return outcome, {by: loss(validation, by, outcome.state) for by in ("s-valid", "det-valid")}
 
     def sampling_defaults(self, layers: str, data: DataProfile) -> Settings:
         return _COSTLY_DRAWS if data.images and layers == "all" else {}
 
 
 class CertifyingMethod(Method):
-    """What the methods that end in a certificate share."""
+    """A method that ends in a certificate."""
 
     def learn_prior(self, learner: Learner, task: PriorTask) -> Prior:
         """Where a model's trunk is frozen, it runs once, and the rest works on its features."""
@@ -91,7 +116,7 @@ class CertifyingMethod(Method):
         return self.finished(task, prior)
 
     def finished(self, task: PriorTask, prior: Prior) -> Prior:
-        """The prior, from its mean network."""
+        """Complete the prior, once its mean network is learned."""
         return prior
 
     def defaults(self, settings: Settings, data: DataProfile) -> Settings:

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-import jax
-
 from pbcurl.bounds import grid_penalty
 from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.plan import PlannedClaim
@@ -14,8 +12,9 @@ from pbcurl.learn.loop import Row
 from pbcurl.learn.posterior import PosteriorTraining
 from pbcurl.learn.prior import Prior, PriorTask
 from pbcurl.learn.step import State
+from pbcurl.learn.validation import Validation
 from pbcurl.learn.variance import with_variance
-from pbcurl.methods.base import VALIDATION_LOSSES, BoundTask, CertifyingMethod, Fitted
+from pbcurl.methods.base import BoundTask, CertifyingMethod, Fitted
 from pbcurl.models.trained import Trained
 from pbcurl.settings import PosteriorConfig, Settings
 from pbcurl.streams import Stream
@@ -35,31 +34,24 @@ class PacBayes(CertifyingMethod):
 
     def learn(self, task: BoundTask) -> Fitted:
         """Train the posterior towards the plan's first claim, and then draw from it."""
-        settings = self.posterior
         claim = task.plan.claims[0]
         frozen = task.prior.weights
-        validation = task.validation
         training = PosteriorTraining(
-            settings, task.contrast, task.inputs, task.prior, claim, task.seed
+            self.posterior, task.contrast, task.inputs, task.prior, claim, task.seed
         )
         stage = training.stage()
         if claim.risk.of_posterior:  # else the batches' risk is not the claim's
             stage = replace(stage, annotate=partial(_with_bound, claim))
 
-        def score(state: State, by: str) -> float:
-            assert validation is not None
-            posterior = training.result(jax.device_get(state))[0]
-            if by == "s-valid":
+        def validation_loss(validation: Validation, kind: str, state: State) -> float:
+            posterior = training.result(state)[0]
+            if kind == "s-valid":
                 return validation.of_posterior(frozen, posterior)
             return validation.of_network(frozen | posterior.mean)
 
-        if validation and settings.stop_by:
-            stopping_score = partial(score, by=settings.stop_by)
-            stage = validation.stopping(stage, stopping_score, settings.patience)
-        outcome = task.train(stage)
+        outcome, losses = self.train_validated(task, stage, validation_loss)
         posterior, prior, grid_index = training.result(outcome.state)
         draw = posterior.draw(Stream.DRAW.generator(task.draw_seed))  # once, after Q is frozen
-        losses = {by: score(outcome.state, by) for by in VALIDATION_LOSSES if validation}
         return Fitted(Trained(frozen, prior, posterior, draw, grid_index), outcome.history, losses)
 
 

@@ -1,7 +1,7 @@
 """The paper's supervised baseline: the network trains under a linear classifier, then drops it."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import replace
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +12,7 @@ from jax.typing import ArrayLike
 from pbcurl import devices
 from pbcurl.data.laws import NEEDS_LABELS, NoLaw
 from pbcurl.learn.batches import Batch, TupleBatches, bound_batches
-from pbcurl.learn.step import Metrics
+from pbcurl.learn.step import Constants, Metrics
 from pbcurl.learn.validation import Validation
 from pbcurl.methods.base import BoundTask
 from pbcurl.methods.contrastive import Contrastive
@@ -31,8 +31,8 @@ class Supervised(Contrastive):
 
     def batches(self, task: BoundTask) -> TupleBatches:
         law = NoLaw(task.inputs.sample.law.b, task.inputs.sample.law.classes)
-        size = self.posterior.batch
-        return bound_batches(law, task.inputs.bound, size, task.contrast.k, task.seed, fixed=False)
+        settings = replace(self.posterior, batches="in_batch")
+        return bound_batches(law, task.inputs.bound, settings, task.contrast.k, task.seed)
 
     def extra_weights(self, task: BoundTask) -> Weights:
         examples = task.inputs.bound.compared
@@ -45,9 +45,14 @@ class Supervised(Contrastive):
         }
 
     def loss(
-        self, task: BoundTask, batches: TupleBatches, weights: Weights, constants: Any, batch: Batch
+        self,
+        task: BoundTask,
+        batches: TupleBatches,
+        weights: Weights,
+        data: Constants,
+        batch: Batch,
     ) -> Metrics:
-        x = devices.shard(constants["x"][batch.rows.ravel()])
+        x = devices.shard(data["x"][batch.rows.ravel()])
         z = task.inputs.embed.network.fit(weights, x)
         return {"loss": _cross_entropy(weights, z, jnp.tile(batch.labels, len(batch.rows)))}
 

@@ -1,6 +1,5 @@
-"""What every kind of prior knows."""
+"""The base class of the priors."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -11,8 +10,8 @@ from pbcurl.settings import Configurable, DataProfile, PriorConfig, Settings
 
 
 @dataclass(frozen=True)
-class Learner(Configurable, ABC):
-    """It learns the prior's mean network."""
+class Learner(Configurable):
+    """A way to learn the prior's mean network."""
 
     reads_data: ClassVar[bool] = True  # beyond the preprocessing. If not, it has no forecast
     label_free: ClassVar[bool] = False  # whether it needs no labels or tuples, and takes extra rows
@@ -20,9 +19,9 @@ class Learner(Configurable, ABC):
 
     settings: PriorConfig = field(default_factory=PriorConfig)
 
-    @abstractmethod
     def learn(self, task: PriorTask) -> Prior:
-        """The mean network, with its forecast and its history."""
+        """Return the mean network, with its forecast and its history. By default, untrained."""
+        return task.prior_at(task.network.initial)
 
     @property
     def reads_pairs(self) -> bool:
@@ -34,7 +33,7 @@ class Learner(Configurable, ABC):
         return self.reads_data and self.settings.steps != 0
 
     def reads(self, pairs: str) -> str:
-        """What of the data it reads, in words. `pairs` is what the training loss would read."""
+        """Say what of the data it reads. `pairs` is what the training loss would read."""
         return pairs if self.reads_pairs and self.trains else "no label and no pair"
 
     def defaults(self, settings: Settings, data: DataProfile) -> Settings:

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from pbcurl.architectures import ARCHITECTURES
-from pbcurl.learn.prior import Prior, PriorTask
 from pbcurl.priors.base import Learner
 from pbcurl.settings import DataProfile, Settings
 
@@ -23,6 +22,3 @@ class Given(Learner):
             yield "prior=given takes the weights of your own model, so it needs model._target_."
         if self.trains:
             yield "prior=given trains no prior, so leave prior.steps alone."
-
-    def learn(self, task: PriorTask) -> Prior:
-        return task.prior_at(task.network.initial)

@@ -4,5 +4,4 @@ from pbcurl.priors.autoencoder import Autoencoder
 
 
 class Pretext(Autoencoder):
-    name = "pretext"
     masked = 0.4  # of a row's features, or of an image's area

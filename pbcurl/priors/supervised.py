@@ -1,7 +1,6 @@
 """A table's network, trained on the labels, and kept only if it beats a linear model."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -13,7 +12,7 @@ from pbcurl.data.units import Units
 from pbcurl.learn.batches import Batch
 from pbcurl.learn.contrastive import ContrastiveTraining
 from pbcurl.learn.prior import Prior, PriorTask
-from pbcurl.learn.step import Metrics, weights_of
+from pbcurl.learn.step import Constants, Metrics
 from pbcurl.measure.embedding import Embedder
 from pbcurl.models.gaussian import Weights
 from pbcurl.priors.base import Learner
@@ -41,25 +40,27 @@ class Supervised(Learner):
     def learn(self, task: PriorTask) -> Prior:
         """With no validation share to show a gain, the network stays untrained."""
         if not (self.trains and task.validation_share):
-            return task.prior_at(task.network.initial)
-        training = Classifying(task, *task.validation_share)
+            return super().learn(task)
+        training = SupervisedTraining(task, *task.validation_share)
         pilot = training.pilot(task.validation_share[1], training.score)
-        if training.adds_to_inputs(weights_of(pilot.state)):
+        if training.adds_to_inputs(pilot.state.weights):
             return training.refitted(pilot)
         task.monitor.say("The network adds nothing clear to a linear model, so it is dropped.")
         return task.prior_at(task.network.initial, pilot.history)
 
 
-class Classifying(ContrastiveTraining):
-    """The same batches and stages, with the cross-entropy of the embedding's last numbers."""
+class SupervisedTraining(ContrastiveTraining):
+    """Training on the cross-entropy of the class scores, which are the embedding's last numbers."""
 
     def __init__(self, task: PriorTask, validation: Units, fitting: Units) -> None:
         super().__init__(task)
-        self._held_out, self._fitting = validation, fitting
-        self._embed, self._classes = Embedder(task.network), task.examples.classes
+        self._held_out = validation
+        self._fitting = fitting
+        self._embed = Embedder(task.network)
+        self._classes = task.examples.classes
 
     def score(self, weights: Weights) -> float:
-        """What early stopping minimises: the Brier loss of those scores on the validation share."""
+        """Return the Brier loss of the class scores on the validation share, for early stopping."""
         data = self._embedded(weights, self._held_out)
         own = np.eye(self._classes, data.z.shape[1], data.z.shape[1] - self._classes)
         brier = losses_of(Classifier.of_means(own), data)[:, 0]
@@ -67,9 +68,9 @@ class Classifying(ContrastiveTraining):
 
     def adds_to_inputs(self, weights: Weights) -> bool:
         """Whether the linear classifier is clearly better with these weights than untrained."""
-        examples, losses = self._task.examples, []
-        if not examples.by_class(self._fitting).counts.all():  # pooled, with a rare class
+        if not self._task.examples.by_class(self._fitting).counts.all():  # a rare class is absent
             return False
+        losses = []
         for candidate in self._task.network.initial, weights:
             fitted = fit_logistic(self._embedded(candidate, self._fitting), USUAL_PENALTY)
             held_out = self._embedded(candidate, self._held_out)
@@ -77,11 +78,12 @@ class Classifying(ContrastiveTraining):
         return is_clear_gain(losses[0] - losses[1], held_out)
 
     def _embedded(self, weights: Weights, units: Units) -> Labelled:
-        task, examples = self._task, self._task.examples.take(units)
-        rho, rng = task.sample.law.classes.rho, Stream.VALIDATION.generator(task.seed)
-        return Labelled.of(examples, self._embed(weights, examples.x), rho, rng)
+        examples = self._task.examples.take(units)
+        z = self._embed(weights, examples.x)
+        rng = Stream.VALIDATION.generator(self._task.seed)
+        return Labelled.of(examples, z, self._task.sample.law.classes.rho, rng)
 
-    def _loss(self, z: jax.Array, batch: Batch, constants: Any) -> Metrics:
+    def _loss(self, z: jax.Array, batch: Batch, constants: Constants) -> Metrics:
         labels = jnp.broadcast_to(batch.labels[None], z.shape[:2])
         scores = z[..., -self._classes :]
         return {"loss": optax.softmax_cross_entropy_with_integer_labels(scores, labels).mean()}
