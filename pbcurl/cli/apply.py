@@ -2,118 +2,103 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 from numpy.lib import format as npy
 
 from pbcurl.cli.arguments import parse_arguments
-from pbcurl.cli.outputs import Outputs
+from pbcurl.cli.outputs import checked_output, destination
 from pbcurl.cli.process import tune_process
+from pbcurl.data.readers.new_inputs import Batch
 from pbcurl.data.readers.numpy_files import is_numpy
 from pbcurl.data.readers.pictures import is_image
-from pbcurl.errors import ConfigError
 from pbcurl.report.console import say
 from pbcurl.report.progress import ConsoleMonitor
 from pbcurl.report.tables import inert
+from pbcurl.settings import Settings
 from pbcurl.store.folder import RunFolder
+
+if TYPE_CHECKING:
+    from pbcurl.pipeline.exported import Exported
+
+_KEYS = ["run", "input", "output"], ["trust", "encoder", "overwrite"]
 
 
 def embed_command(arguments: list[str]) -> None:
-    exported, source, output, outputs = _open("embed", arguments, (".npy", ".csv"))
-    origins, done = _Origins(), _written(output)
+    settings = parse_arguments("embed", arguments, *_KEYS)
+    folder = RunFolder.finished(settings["run"])
+    output, outputs = checked_output("embed", settings, folder, ".npy", ".csv")
+    source = Path(settings["input"]).expanduser()
+    files_listing = output.with_suffix(".files.csv")
+    rows_listing = output.with_suffix(".rows.csv")
+    if is_numpy(source) or not (source.is_dir() or is_image(source)):
+        outputs.check(rows_listing)  # blank rows show only once the input has been read
+    elif output.suffix == ".npy":
+        outputs.check(files_listing)
+
+    origins = _Origins()
+    batches = origins.noted(_exported(folder, settings).embeddings(source))
+    place = destination(output)
     with outputs.writing(output) as file:
-        write = _write_csv if output.suffix == ".csv" else _write_npy
-        rows = write(file, origins.noted(exported.embeddings(source)))
-    say(f"{rows:,} embeddings {done}")
+        count = _write_csv(file, batches) if output.suffix == ".csv" else _write_npy(file, batches)
+    say(f"{count:,} embeddings are in {place}")
     if origins.files and output.suffix == ".npy":
-        names = [inert(name) for name in origins.files]
-        _write_listing(outputs, output, "file", names, "Their images")
+        with outputs.writing(files_listing) as file:
+            pd.DataFrame({"file": origins.files}).map(inert).to_csv(file, index=False)
+        say(f"Their images are listed in {files_listing}")
     if origins.has_gaps:
-        numbers = np.concatenate(origins.rows)
-        _write_listing(outputs, output, "row", numbers, "Blank rows have none. Theirs")
+        with outputs.writing(rows_listing) as file:
+            pd.DataFrame({"row": np.concatenate(origins.rows)}).to_csv(file, index=False)
+        say(f"Blank rows have none. Theirs are listed in {rows_listing}")
 
 
 def predict_command(arguments: list[str]) -> None:
-    exported, source, output, outputs = _open("predict", arguments, (".csv",))
-    origins, done = _Origins(), _written(output)
-    labels = np.concatenate([b.values for b in origins.noted(exported.predictions(source))])
-    table = pd.DataFrame({"label": labels})
+    settings = parse_arguments("predict", arguments, *_KEYS)
+    folder = RunFolder.finished(settings["run"])
+    output, outputs = checked_output("predict", settings, folder, ".csv")
+    origins = _Origins()
+    batches = _exported(folder, settings).predictions(Path(settings["input"]).expanduser())
+    table = pd.DataFrame({"label": np.concatenate([b.values for b in origins.noted(batches)])})
     if origins.files:
         table.insert(0, "file", origins.files)
     if origins.has_gaps:
         table["row"] = np.concatenate(origins.rows)
+    place = destination(output)
     with outputs.writing(output) as file:
         table.map(inert).to_csv(file, index=False)
-    say(f"{len(table):,} labels {done}")
+    say(f"{len(table):,} labels are in {place}")
     if origins.has_gaps:
         say("Blank rows have none, so each label carries the number of its row.")
 
 
 class _Origins:
-    """Which file or row each result is for."""
+    """A record of which file or row each result is for."""
 
     def __init__(self) -> None:
         self.files: list[str] = []
         self.rows: list[np.ndarray] = []
         self.has_gaps = False
 
-    def noted(self, batches: Iterable[Any]) -> Iterator[Any]:
+    def noted(self, batches: Iterable[Batch]) -> Iterator[Batch]:
         for batch in batches:
             self.files += batch.files or []
-            self.rows.append(batch.rows)
+            if batch.rows is not None:
+                self.rows.append(batch.rows)
             self.has_gaps = batch.has_gaps
             yield batch
 
 
-def _written(output: Path) -> str:
-    return f"are in {output}" + (", which has been replaced" if output.exists() else "")
-
-
-def _listing(output: Path, column: str) -> Path:
-    return output.with_suffix(f".{column}s.csv")
-
-
-def _possible_listings(source: Path, output: Path) -> list[Path]:
-    """The side files that `embed` may write. Blank rows show only once the input has been read."""
-    if is_numpy(source) or not (source.is_dir() or is_image(source)):
-        return [_listing(output, "row")]
-    return [_listing(output, "file")] if output.suffix == ".npy" else []
-
-
-def _write_listing(outputs: Outputs, output: Path, column: str, values: Any, subject: str) -> None:
-    listing = _listing(output, column)
-    with outputs.writing(listing) as file:
-        pd.DataFrame({column: values}).to_csv(file, index=False)
-    say(f"{subject} are listed in {listing}")
-
-
-def _open(
-    command: str, arguments: list[str], suffixes: tuple[str, ...]
-) -> tuple[Any, Path, Path, Outputs]:
-    optional = ["trust", "encoder", "overwrite"]
-    settings = parse_arguments(command, arguments, ["run", "input", "output"], optional)
-    folder = RunFolder.finished(settings["run"])
-    source, output = (Path(settings[key]).expanduser() for key in ("input", "output"))
-    if output.suffix not in suffixes:
-        raise ConfigError(f"output must end in {' or '.join(suffixes)}, not {output.name}.")
-    outputs = Outputs(command, settings.get("overwrite", False), folder, source)
-    outputs.check(output)
-    if command == "embed":
-        for listing in _possible_listings(source, output):
-            outputs.check(listing)
-
-    from pbcurl.pipeline.exported import Exported
+def _exported(folder: RunFolder, settings: Settings) -> "Exported":
+    from pbcurl.pipeline.exported import Exported  # only now, so that a refusal needs no JAX
 
     tune_process()
-    exported = Exported(
-        folder, None, settings.get("trust", False), settings.get("encoder"), ConsoleMonitor()
-    )
-    return exported, source, output, outputs
+    trust = settings.get("trust", False)
+    return Exported(folder, None, trust, settings.get("encoder"), ConsoleMonitor())
 
 
-def _write_csv(file: IO[bytes], batches: Iterable[Any]) -> int:
+def _write_csv(file: IO[bytes], batches: Iterable[Batch]) -> int:
     rows = 0
     for batch in batches:
         frame = pd.DataFrame(batch.values)
@@ -124,8 +109,8 @@ def _write_csv(file: IO[bytes], batches: Iterable[Any]) -> int:
     return rows
 
 
-def _write_npy(file: IO[bytes], batches: Iterable[Any]) -> int:
-    """NumPy pads a header so that its number of rows can grow in place."""
+def _write_npy(file: IO[bytes], batches: Iterable[Batch]) -> int:
+    """Write the batches as one array. NumPy pads a header so that its row count can grow."""
     rows = 0
     for z in (batch.values for batch in batches):
         rows += len(z)

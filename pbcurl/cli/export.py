@@ -2,11 +2,10 @@
 
 import json
 from importlib.util import find_spec
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pbcurl.cli.arguments import parse_arguments
-from pbcurl.cli.outputs import Outputs
+from pbcurl.cli.outputs import checked_output, destination
 from pbcurl.cli.process import tune_process
 from pbcurl.errors import ConfigError
 from pbcurl.report.console import say
@@ -21,11 +20,8 @@ _MOST_COLUMNS = 50  # that are printed
 
 def export_command(arguments: list[str]) -> None:
     settings = parse_arguments("export", arguments, ["run", "output"], ["trust", "overwrite"])
-    folder, output = RunFolder.finished(settings["run"]), Path(settings["output"]).expanduser()
-    if output.suffix != ".onnx":
-        raise ConfigError(f"output must end in .onnx, not {output.name}.")
-    outputs = Outputs("export", settings.get("overwrite", False), folder)
-    outputs.check(output)
+    folder = RunFolder.finished(settings["run"])
+    output, outputs = checked_output("export", settings, folder, ".onnx")
     if not all(map(find_spec, _EXTRA)):
         raise ConfigError("export needs the extra `onnx`: pip install 'pbcurl[onnx]'.")
 
@@ -33,10 +29,10 @@ def export_command(arguments: list[str]) -> None:
 
     tune_process()
     made = export(folder, settings.get("trust", False))
-    replaced = ", which has been replaced" if output.exists() else ""
+    place = destination(output)
     with outputs.writing(output) as file:
         file.write(made.content)
-    say(f"The network is in {output}{replaced}")
+    say(f"The network is in {place}")
     _describe(made)
     if not folder.has_certificate():
         say("A baseline has no certificate, so the file carries no claims.")

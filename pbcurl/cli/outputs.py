@@ -6,7 +6,7 @@ only if it still has that digest, so a lost record costs no more than an `overwr
 
 import hashlib
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import IO
 
 from pbcurl.errors import ConfigError
 from pbcurl.files import atomic_write, cache_folder
+from pbcurl.settings import Settings
 from pbcurl.store.folder import RunFolder
 
 _DATA_SETTINGS = ("data.path", "data.test_path", "prior.unlabelled", "model.weights")
@@ -21,7 +22,7 @@ _DATA_SETTINGS = ("data.path", "data.test_path", "prior.unlabelled", "model.weig
 
 @dataclass(frozen=True)
 class Outputs:
-    """The files of one command. `run` and `source` are what it reads, and never replaces."""
+    """The guard on one command's files. It never replaces `run` or `source`, which are read."""
 
     command: str
     overwrite: bool = False
@@ -44,21 +45,24 @@ class Outputs:
             )
 
     @contextmanager
+    def guarding(self, paths: Sequence[Path]) -> Iterator[None]:
+        """Check these paths before the block, which writes them, and record them after it."""
+        for path in paths:
+            self.check(path)
+        yield
+        for path in paths:
+            with suppress(OSError):
+                record = self._record_of(path)
+                record.parent.mkdir(parents=True, exist_ok=True)
+                record.write_bytes(_digest(path))
+
+    @contextmanager
     def writing(self, path: Path) -> Iterator[IO[bytes]]:
-        """A file that replaces `path` once it is whole, and is then recorded."""
+        """Open a file that replaces `path` once it is whole."""
         path.parent.mkdir(parents=True, exist_ok=True)
-        with atomic_write(path) as file:
+        with self.guarding([path]), atomic_write(path) as file:
             yield file
             self.check(path)  # a file may have been put there during the work
-        self.record(path)
-
-    def record(self, path: Path) -> None:
-        """Note that the command has just written this file."""
-        with suppress(OSError):
-            record = self._record_of(path)
-            record.parent.mkdir(parents=True, exist_ok=True)
-            with atomic_write(record) as file:
-                file.write(_digest(path))
 
     def wrote(self, path: Path) -> bool:
         """Whether the file is, byte for byte, what the command last wrote there."""
@@ -89,30 +93,38 @@ class Outputs:
             yield "a file of the run", self.run.path
 
 
+def checked_output(
+    command: str, settings: Settings, run: RunFolder, *suffixes: str
+) -> tuple[Path, Outputs]:
+    """The path that `output=` names, if the command may write it, and the guard to write it by."""
+    output = Path(settings["output"]).expanduser()
+    if output.suffix not in suffixes:
+        raise ConfigError(f"output must end in {' or '.join(suffixes)}, not {output.name}.")
+    source = Path(settings["input"]).expanduser() if "input" in settings else None
+    outputs = Outputs(command, settings.get("overwrite", False), run, source)
+    outputs.check(output)
+    return output, outputs
+
+
+def destination(output: Path) -> str:
+    """How to tell the user where a result is. Call this before the file is written."""
+    return f"{output}, which has been replaced" if output.exists() else str(output)
+
+
 def _holds(place: Path, path: Path) -> bool:
     """Whether `place` is that file or a folder with it at any depth, through links of any kind."""
-    wanted = _inode(path)
-    seen: set[tuple[int, int] | None] = {None}
+    seen = set()
     pending = [place]
     while pending:
         entry = pending.pop()
-        inode = _inode(entry)
-        if inode in seen:
-            continue
-        if inode == wanted:
-            return True
-        seen.add(inode)
-        with suppress(OSError):  # it is a file, or cannot be listed
-            pending += entry.iterdir()
+        with suppress(OSError):  # it is missing, is another file, or cannot be listed
+            status = entry.stat()
+            if (status.st_dev, status.st_ino) not in seen:
+                seen.add((status.st_dev, status.st_ino))
+                if entry.samefile(path):
+                    return True
+                pending += entry.iterdir()
     return False
-
-
-def _inode(path: Path) -> tuple[int, int] | None:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_dev, status.st_ino
 
 
 def _digest(path: Path) -> bytes:

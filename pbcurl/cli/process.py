@@ -23,7 +23,7 @@ def tune_process(distributed: bool = False) -> None:
 
 
 def share_the_gpu() -> None:
-    """For runs side by side: JAX would have the first take three quarters of a GPU's memory."""
+    """Let runs share a GPU. By default, JAX gives the first three quarters of its memory."""
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 

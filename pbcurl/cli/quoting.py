@@ -13,7 +13,7 @@ _RESOLVERS = ("now:", "oc.", "hydra:")
 
 
 def quoted(argument: str, sweep: bool) -> str:
-    """An argument that the user has quoted already is left as it is."""
+    """The argument with its texts quoted for Hydra, unless the user has quoted them already."""
     key, equals, value = argument.partition("=")
     if not equals or value == "null" or value.startswith(("'", '"', "['", '["')):
         return argument
@@ -38,6 +38,7 @@ def _text(key: str, text: str) -> str:
 
 def _interpolates(key: str, path: str) -> bool:
     """Whether each ${…} names a setting or a resolver, as in out=runs/${seed}, and no file."""
-    names, settings = re.findall(r"\$\{([^}]*)\}?", path), SCHEMA.keys() - {key}
+    names = re.findall(r"\$\{([^}]*)\}?", path)
+    settings = SCHEMA.keys() - {key}
     known = all(name in settings or name.startswith(_RESOLVERS) for name in names)
     return known and not os.path.exists(path)

@@ -28,11 +28,8 @@ def select_command(arguments: list[str]) -> None:
     outputs = Outputs("select", settings.pop("overwrite", False))
     # In a sweep's folder these files are the sweep's. In any other they may be the user's.
     guarded = [] if read_sweep(path).runs else [path / SELECTION, path / "selection.csv"]
-    for file in guarded:
-        outputs.check(file)
-    selection = select(path, **settings)
-    write_selection(selection, path)
-    for file in guarded:
-        outputs.record(file)
+    with outputs.guarding(guarded):
+        selection = select(path, **settings)
+        write_selection(selection, path)
     print_selection(selection, path)
     say(f"\nThe ranking is in {path / 'selection.json'} and selection.csv")

@@ -32,7 +32,8 @@ def certify_command(arguments: list[str]) -> None:
 def verify_command(arguments: list[str]) -> None:
     optional = ["measure", "trust", *DATA_PATHS]
     changes = parse_arguments("verify", _one_key(arguments), ["run"], optional)
-    path, trust = Path(changes.pop("run")).expanduser(), changes.pop("trust", False)
+    path = Path(changes.pop("run")).expanduser()
+    trust = changes.pop("trust", False)
     measure = changes.pop("measure", bool(changes.keys() & set(DATA_PATHS)))
     if sweep := _is_sweep(path):
         if measure:
@@ -66,35 +67,27 @@ def report_command(arguments: list[str]) -> None:
     settings = parse_arguments("report", _one_key(arguments), ["run"], ["overwrite"])
     path = Path(settings["run"]).expanduser()
     outputs = Outputs("report", settings.get("overwrite", False))
-    if not _is_sweep(path):
+    if _is_sweep(path):
+        # In a folder that holds runs but no plan, report.html may be the user's.
+        with outputs.guarding([] if read_sweep(path).runs else [path / REPORT]):
+            tables = write_sweep_report(path)
+    else:
         tables = write_report(RunFolder.finished(path))
-    elif read_sweep(path).runs:
-        tables = write_sweep_report(path)
-    else:  # a folder that merely holds runs, whose report.html may be the user's
-        outputs.check(path / REPORT)
-        tables = write_sweep_report(path)
-        outputs.record(path / REPORT)
     contents = {
         path / "tables" / f"{name}.{suffix}": text.encode()
         for name, table in tables.items()
         for suffix, text in exports(table).items()
     }
-    _write_changed(outputs, contents)
+    changed = [p for p in contents if not (p.is_file() and p.read_bytes() == contents[p])]
+    with outputs.guarding(changed):
+        for file in changed:
+            file.parent.mkdir(exist_ok=True)
+            RunFolder(file.parent).write_bytes(file.name, contents[file])
     say(f"The report is {path / REPORT}, and its tables are in {path / 'tables'}")
 
 
-def _write_changed(outputs: Outputs, contents: dict[Path, bytes]) -> None:
-    """Write the files that differ from these contents, or none if one may not be replaced."""
-    changed = [p for p in contents if not (p.is_file() and p.read_bytes() == contents[p])]
-    for path in changed:
-        outputs.check(path)
-    for path in changed:
-        with outputs.writing(path) as file:
-            file.write(contents[path])
-
-
 def _one_key(arguments: list[str]) -> list[str]:
-    """A sweep is `runs=` to `select`, so that is understood here too."""
+    """The arguments with `runs=`, by which `select` names a sweep, read as `run=`."""
     return [f"run={word[5:]}" if word.startswith("runs=") else word for word in arguments]
 
 

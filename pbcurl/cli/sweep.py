@@ -49,7 +49,9 @@ def _jobs(overrides: list[Override]) -> Iterator[list[str]]:
 
 
 def _check_folder(path: Path) -> None:
-    """Refuse a folder in which a file of the user's has a name that a sweep writes to."""
+    """Refuse a file, a run, and a folder where a user's file has a name that a sweep writes to."""
+    if path.is_file() or (path / "run.json").exists():
+        raise RunError(f"out={path} is not a sweep. Choose a new folder.")
     foreign = []
     if not read_sweep(path).runs:  # which refuses a sweep.json that is no plan
         found = (name for name in _WRITERS if (path / name).exists())
@@ -62,24 +64,28 @@ def _check_folder(path: Path) -> None:
 
 
 class RecordPlan(Callback):
+    """The callback that conf/config.yaml gives to Hydra."""
+
     def on_multirun_start(self, config: DictConfig, **kwargs: Any) -> None:
+        path = Path(config.hydra.sweep.dir)
         try:
-            _check_folder(Path(config.hydra.sweep.dir))
-        except (PbcurlError, OSError) as error:
-            sys.exit(f"pbcurl: {error}")
-        sweeper, loader = config.hydra.sweeper, GlobalHydra.instance().config_loader()
-        if not sweeper._target_.endswith(".BasicSweeper"):
-            return  # another sweeper may choose its runs as it goes, so it has no plan
-        words = [f"{key}={value}" for key, value in (sweeper.params or {}).items()]
-        words += OmegaConf.to_container(config.hydra.overrides.task)  # type: ignore[arg-type]
-        try:
-            overrides = OverridesParser.create(loader).parse_overrides(words)
-            launched = [
-                settings_of(loader.load_sweep_config(config, job), job) for job in _jobs(overrides)
-            ]
-        except (HydraException, OmegaConfBaseException):
-            return  # the sweeper meets the same error next, or else makes unplanned runs
-        try:
-            record_plan(Path(config.hydra.sweep.dir), launched, SHOWN_DEFAULTS)
+            _check_folder(path)
+            if launched := _launched(config):
+                record_plan(path, launched, SHOWN_DEFAULTS)
         except (PbcurlError, OSError) as error:
             sys.exit(f"pbcurl: {error}")  # Hydra would turn an exception into a warning
+
+
+def _launched(config: DictConfig) -> list[dict[str, Any]]:
+    """The settings of each run that the sweep will launch, if they are known in advance."""
+    sweeper = config.hydra.sweeper
+    if not sweeper._target_.endswith(".BasicSweeper"):
+        return []  # another sweeper may choose its runs as it goes
+    loader = GlobalHydra.instance().config_loader()
+    words = [f"{key}={value}" for key, value in (sweeper.params or {}).items()]
+    words += OmegaConf.to_container(config.hydra.overrides.task)  # type: ignore[arg-type]
+    try:
+        jobs = _jobs(OverridesParser.create(loader).parse_overrides(words))
+        return [settings_of(loader.load_sweep_config(config, job), job) for job in jobs]
+    except (HydraException, OmegaConfBaseException):
+        return []  # the sweeper meets the same error next, or else makes unplanned runs

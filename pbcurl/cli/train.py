@@ -53,10 +53,11 @@ def train_command(arguments: list[str]) -> None:
     sweep = bool({"-m", "--multirun"} & set(arguments))
     words = [quoted(_as_addition(word), sweep) for word in arguments]
     if sweep and not any(argument.startswith("out=") for argument in arguments):
-        words.insert(_first_setting(words), f"out='{(path := fresh_path('sweep'))}'")
-        print(
-            f"To resume: pbcurl train {command_line([*arguments, f'out={path}'])}", file=sys.stderr
-        )
+        path = fresh_path("sweep")
+        first_setting = next((i for i, word in enumerate(words) if "=" in word), len(words))
+        words.insert(first_setting, f"out='{path}'")
+        resume = command_line([*arguments, f"out={path}"])
+        print(f"To resume: pbcurl train {resume}", file=sys.stderr)
     try:
         with _for_hydra(words):
             hydra.main(str(CONF), "config", "1.3")(_job)()
@@ -68,7 +69,7 @@ def train_command(arguments: list[str]) -> None:
 
 @contextmanager
 def _for_hydra(arguments: list[str]) -> Iterator[None]:
-    """Hydra's launchers start only from `hydra.main`, which reads all this from the process."""
+    """Set the process up for `hydra.main`, which is the only way to start Hydra's launchers."""
     parser: Any = argparse.ArgumentParser
     argv = sys.argv
     check_help = getattr(parser, "_check_help", None)
@@ -126,17 +127,13 @@ def _run(settings: dict[str, Any], overrides: list[str], slot: Slot | None = Non
         say(f"\nThe run is in {folder.path}, with its report.html")
 
 
-def _first_setting(arguments: list[str]) -> int:
-    return next((i for i, argument in enumerate(arguments) if "=" in argument), len(arguments))
-
-
 def _as_addition(argument: str) -> str:
-    """`loss._target_` and its arguments replace a name by a mapping, which Hydra calls adding."""
+    """Put ++ before `loss._target_` and its like: to Hydra, they add keys to a setting."""
     return f"++{argument}" if argument.startswith(tuple(f"{k}." for k in FUNCTIONS)) else argument
 
 
 def _explained(error: Exception) -> ConfigError:
-    """Hydra's complaint, in a line."""
+    """Hydra's error as a refusal of one line."""
     text = str(error)
     if match := re.match(r"Could not override '([^']+)'", text):
         unknown = unknown_setting(match[1])

@@ -40,14 +40,14 @@ class PlannedRun:
 
 @dataclass(frozen=True)
 class SweepPlan:
-    """`sweep.json`."""
+    """The content of `sweep.json`."""
 
     runs: list[PlannedRun]
     defaults: dict[str, str]  # as they were when it was made
     made_for: int = FORMAT  # the format that it was begun in
 
     def essential(self, settings: Settings) -> dict[str, str]:
-        """As text, because a planned run may have a setting that JSON cannot hold, such as NaN.
+        """The settings that identify a run, as text, since JSON cannot hold one such as NaN.
 
         Defaults are left out, so that a sweep still resumes in a release that has more settings.
         """
@@ -94,7 +94,7 @@ class Slot:
 
 
 def read_sweep(path: Path) -> SweepPlan:
-    """A folder with no plan has an empty one."""
+    """The folder's plan, which is empty if it has no `sweep.json`."""
     sweep = RunFolder(path)
     if not sweep.has(PLAN):
         return SweepPlan([], {})
@@ -107,8 +107,6 @@ def read_sweep(path: Path) -> SweepPlan:
 
 def record_plan(path: Path, launched: Iterable[Settings], defaults: Settings) -> None:
     """Add the runs with these dotted settings to the plan, unless they are in it."""
-    if RunFolder(path).has("run.json") or path.is_file():
-        raise RunError(f"out={path} is not a sweep. Choose a new folder.")
     late = (path / _STARTED).exists() or any(path.glob("*/run.json"))
     plan = read_sweep(path)
     if not (late and plan.runs):  # one that never started is void
