@@ -48,21 +48,22 @@ class CertifiedClassifier(
         self._settings = settings
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The settings that were given. The others are chosen to suit the data."""
+        """Return the settings that were given. The others are chosen to suit the data."""
         return dict(self._settings)
 
     def set_params(self, **settings: Any) -> Self:
-        """An unknown setting is refused by `fit`."""
+        """Change settings. An unknown one is refused by `fit`."""
         self._settings = self._settings | settings
         return self
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """`X` is an array, a frame or texts. Give `groups` whenever rows are related."""
+        """Train and certify on an array, a frame or texts. Give `groups` if rows are related."""
         if y is None:
             raise ValueError(
                 "CertifiedClassifier requires y to be passed, but the target y is None"
             )
-        X, y = self._checked(X, reset=True), column_or_1d(y, warn=True)
+        X = self._checked(X, reset=True)
+        y = column_or_1d(y, warn=True)
         check_consistent_length(X, check_array(y, ensure_2d=False, dtype=None, input_name="y"))
         check_classification_targets(y)
         classes, places = np.unique(y, return_inverse=True)
@@ -72,7 +73,9 @@ class CertifiedClassifier(
         settings: dict[str, Any] = {"verbose": False} | self._settings
         with _as_value_error():
             run = pbcurl.fit(X, names[places], groups, **settings)
-        self.run_, self.certificate_, self.classes_ = run, run.certificate, classes
+        self.run_ = run
+        self.certificate_ = run.certificate
+        self.classes_ = classes
         self._names = pd.Index(names)
         self._n_features_out = run.embed(X[:1]).shape[1]
         return self
@@ -87,7 +90,7 @@ class CertifiedClassifier(
 
     @available_if(lambda self: self._settings.get("classifier") != "mean")
     def predict_proba(self, X: Any) -> np.ndarray:
-        """These probabilities are not certified."""
+        """The probability of each class in `classes_`. These are not certified."""
         probabilities = self._apply("predict_proba", X)
         return probabilities[:, pd.Index(self.run_.classes).get_indexer(self._names)]
 
@@ -109,7 +112,7 @@ class CertifiedClassifier(
             return getattr(self.run_, method)(self._checked(X, reset=False))
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        """A frame or texts stay as they are, since pbcurl reads categories and empty cells."""
+        """Validate `X`. A frame or texts stay as they are, since pbcurl codes them itself."""
         if is_texts(X):
             return X
         if (frame := as_frame(X, TEXT)) is not None:
@@ -118,7 +121,7 @@ class CertifiedClassifier(
 
 
 class _Refusal(PbcurlError, ValueError):
-    """scikit-learn's tools expect a `ValueError`."""
+    """A refusal as the `ValueError` that scikit-learn's tools expect."""
 
 
 @contextmanager

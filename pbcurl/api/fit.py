@@ -35,8 +35,8 @@ def fit(
         x: An array of shape (examples, …), a DataFrame, or a list of texts.
         y: A label for each row, or the name of that column of `x`. Without labels, the claims are
             contrastive ones.
-        groups: Likewise, which rows belong together, such as one patient's. **Give it whenever
-            rows are related**, or the certificate does not hold.
+        groups: A group for each row, such as its patient, or the name of that column. **Give it
+            whenever rows are related**, or the certificate does not hold.
         model: Your own `flax.nnx.Module`, which is left unchanged; or a built-in model's name.
         x_test, y_test, groups_test: A test set. It plays no part in the certificate.
         verbose: Whether to show progress.
@@ -58,9 +58,11 @@ def fit(
     if is_texts(x):
         chosen.setdefault("data.text", TEXT)
     if isinstance(y, str):
-        chosen["data.label"], y = y, None
+        chosen["data.label"] = y
+        y = None
     if isinstance(groups, str):
-        chosen["data.group"], groups = groups, None
+        chosen["data.group"] = groups
+        groups = None
     read = partial(read_objects, (x, y, groups), (x_test, y_test, groups_test))
     folder = train(chosen, ConsoleMonitor() if verbose else Monitor(), read=read, model=module)
     return Run(folder, module, trust=True)

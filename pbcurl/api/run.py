@@ -10,7 +10,7 @@ import pandas as pd
 
 from pbcurl.certify.certificate import Certificate
 from pbcurl.data.split import ROLES
-from pbcurl.errors import RunError, first_few
+from pbcurl.errors import RunError
 from pbcurl.models.gaussian import Gaussian, rounded
 from pbcurl.models.trained import Trained
 from pbcurl.monitor import Monitor
@@ -25,6 +25,8 @@ from pbcurl.streams import Stream
 from pbcurl.uses.gallery import Neighbours
 
 if TYPE_CHECKING:
+    from flax import nnx
+
     from pbcurl.pipeline.exported import Exported
 
 
@@ -32,9 +34,16 @@ class Run:
     """What `fit` and `load` return. It is not made directly."""
 
     def __init__(
-        self, folder: RunFolder, model: Any = None, trust: bool = False, encoder: str | None = None
+        self,
+        folder: RunFolder,
+        model: "nnx.Module | None" = None,
+        trust: bool = False,
+        encoder: str | None = None,
     ) -> None:
-        self._folder, self._model, self._trust, self._encoder = folder, model, trust, encoder
+        self._folder = folder
+        self._model = model
+        self._trust = trust
+        self._encoder = encoder
 
     @property
     def path(self) -> Path | None:
@@ -85,12 +94,12 @@ class Run:
 
     @property
     def prior(self) -> Gaussian | None:
-        """Its `mean` and `log_std`, by weight name. `method=holdout` and a baseline have None."""
+        """The prior's `mean` and `log_std` by weight name, or None unless `method=pac_bayes`."""
         return _in_full(self._trained().prior)
 
     @property
     def posterior(self) -> Gaussian | None:
-        """Likewise. It covers only the weights that it was free to move."""
+        """The posterior, in the form of `prior`. It covers only the weights that could move."""
         return _in_full(self._trained().posterior)
 
     def sample(self, x: Any, draws: int = 10, seed: int = 0) -> np.ndarray:
@@ -98,7 +107,8 @@ class Run:
 
         No claim is about any one of these networks. `x` is as for `embed`.
         """
-        draws, seed = convert("draws", draws, Count), convert("seed", seed, Natural)
+        draws = convert("draws", draws, Count)
+        seed = convert("seed", seed, Natural)
         if (posterior := self._trained().posterior) is None:
             raise RunError("this run has no posterior to draw from. It needs method=pac_bayes.")
         rng = Stream.USER_DRAWS.generator(seed)
@@ -150,7 +160,16 @@ class Run:
         if not target.has(REPORT):
             write_report(target)
 
-    def verify(self, x: Any = None, y: Any = None, groups: Any = None, **test: Any) -> Verification:
+    def verify(
+        self,
+        x: Any = None,
+        y: Any = None,
+        groups: Any = None,
+        *,
+        x_test: Any = None,
+        y_test: Any = None,
+        groups_test: Any = None,
+    ) -> Verification:
         """Check that the certificate follows from the run's files. The result is true if so.
 
         Given the data as `fit` had it, any test set included, this also measures the risks again.
@@ -161,17 +180,14 @@ class Run:
         from pbcurl.sources.python import read_objects
 
         y, groups = (None if isinstance(value, str) else value for value in (y, groups))
-        tested = test.pop("x_test", None), test.pop("y_test", None), test.pop("groups_test", None)
-        if test:
-            raise TypeError(f"verify() has no argument {first_few(test)}")
-        read = partial(read_objects, (x, y, groups), tested)
+        read = partial(read_objects, (x, y, groups), (x_test, y_test, groups_test))
         return verify_with_data(self._folder, {}, Monitor(), self._model, self._trust, read)
 
     def __repr__(self) -> str:
         return f"<pbcurl.Run in {self.path or 'memory'}>"
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without compiled code, which cannot be pickled."""
+        """The state to pickle, which leaves out compiled code."""
         return {key: value for key, value in vars(self).items() if key != "_exported"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -190,7 +206,7 @@ class Run:
 
 
 def _in_full(gaussian: Gaussian | None) -> Gaussian | None:
-    """With a log deviation for every weight, where one number stood for a whole array."""
+    """The Gaussian with a log deviation for every weight, where one stood for a whole array."""
     if gaussian is None:
         return None
     mean, log_std = gaussian
@@ -199,7 +215,7 @@ def _in_full(gaussian: Gaussian | None) -> Gaussian | None:
 
 def load(
     path: str | os.PathLike[str],
-    model: Any = None,
+    model: "nnx.Module | None" = None,
     *,
     trust: bool = False,
     encoder: str | os.PathLike[str] | None = None,

@@ -1,4 +1,4 @@
-"""A finished run's network and what was fitted to it, ready for new examples of any input kind."""
+"""Applying a finished run to new examples."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -41,7 +41,19 @@ def stored_architecture(folder: RunFolder) -> Architecture:
     return ARCHITECTURES[settings["model.name"]].from_settings(settings)
 
 
+def stored_coding(folder: RunFolder) -> Coding | None:
+    return Coding.from_json(folder.read_json(CODING)) if folder.has(CODING) else None
+
+
 class Exported:
+    """A run's certified network, and what its uses fitted.
+
+    Args:
+        model: The user's own model, if the run cannot build it.
+        trust: Whether the run's `model._target_` may be imported.
+        encoder: Where the run's pretrained encoder now is, if it has moved.
+    """
+
     @devices.single_precision()
     def __init__(
         self,
@@ -51,54 +63,50 @@ class Exported:
         encoder: str | None = None,
         monitor: Monitor | None = None,
     ) -> None:
-        """`encoder` is where the run's pretrained encoder now is, if it has moved."""
         _check_intact(folder, "network.safetensors", "classifier.safetensors", CODING)
         record = folder.read_record()
         self._folder = folder
         self._record = record
         self._settings = folder.read_settings()
-        self._shape = record.example_shape
         self._encoder = encoder
         self._monitor = monitor or Monitor()
         self._labels = np.array(record.labels)
-        self._weights = folder.read_arrays("network")
+        self.weights = folder.read_arrays("network")
         self._fitted: dict[str, Any] = {}
         self.classifier = self.fitted(Classify) if len(self._labels) > 1 else None
 
         architecture = stored_architecture(folder)
         target = architecture.target
+        shape = record.example_shape
         if architecture.is_users_code and model is None and not (target and trust):
             advice = "Pass it back in: pbcurl.load(path, model=…)."
             if target:
                 advice = f"Making it would run the code {target!r}. To allow that, add trust=true."
             raise RunError(f"{folder.path} has a model of its author's own. {advice}")
         if model is None:
-            model = build_model(
-                architecture, self._shape, len(self._labels), self._settings["seed"]
-            )
+            model = build_model(architecture, shape, len(self._labels), self._settings["seed"])
         self.network = build_network(architecture, model)
         self._embed = devices.single_precision()(Embedder(self.network))
-        stored = {name: w for name, w in self._weights.items() if name not in (CENTRE, SCALE)}
+        stored = {name: w for name, w in self.weights.items() if name not in (CENTRE, SCALE)}
         if differences := mismatches(self.network.initial, stored):
             raise RunError(f"the model does not fit {folder.path}: {differences}.")
         if architecture.is_users_code:
-            z = self._embed(self._weights, probe_input(self._weights, self._shape))
+            z = self._embed(self.weights, probe_input(self.weights, shape))
             if not same_probe(folder.read_arrays("classifier")["probe"], z):
                 raise RunError(f"the model computes another function than {folder.path} certifies.")
 
     def fitted(self, use: type[Use[Fitted]]) -> Fitted:
         """What that use fitted, which is what its claims are about."""
         if use.name not in self._fitted:
-            _check_intact(
-                self._folder, f"{use.file}.safetensors" if use.file else "certificate.json"
-            )
+            file = f"{use.file}.safetensors" if use.file else "certificate.json"
+            _check_intact(self._folder, file)
             self._fitted[use.name] = read_fitted(self._folder, use.from_settings(self._settings))
         return self._fitted[use.name]
 
     def embeddings(self, source: Any, drawn: Weights | None = None) -> Iterator[Batch]:
-        """Of an array, a frame, a file or a folder, a few at a time. `drawn` replaces the draw."""
+        """Embed an array, a frame, a file or a folder in batches. `drawn` replaces the draw."""
         for batch in self._reader.batches(source, self._monitor):
-            yield batch._replace(values=self._embed(self._weights | (drawn or {}), batch.values))
+            yield batch._replace(values=self._embed(self.weights | (drawn or {}), batch.values))
 
     def embed(self, source: Any, drawn: Weights | None = None) -> Embeddings:
         return np.concatenate([batch.values for batch in self.embeddings(source, drawn)])
@@ -137,8 +145,9 @@ class Exported:
 
     @cached_property
     def _reader(self) -> InputReader:
-        folder, record, encoder = self._folder, self._record, None
-        coding = Coding.from_json(folder.read_json(CODING)) if folder.has(CODING) else None
+        folder = self._folder
+        record = self._record
+        encoder = None
         if stored := record.encoder:
             name = self._encoder or stored["name"]
             revision = stored["revision"] if name == stored["name"] else None
@@ -150,7 +159,7 @@ class Exported:
                 )
         elif self._encoder:
             raise RunError(f"{folder.path} has no pretrained encoder, so leave encoder= out.")
-        return InputReader(self._shape, record.columns, coding, encoder)
+        return InputReader(record.example_shape, record.columns, stored_coding(folder), encoder)
 
 
 def _check_intact(folder: RunFolder, *names: str) -> None:

@@ -65,7 +65,7 @@ def verify_with_data(
     trust: bool = False,
     read: Reader = read_source,
 ) -> Verification:
-    """`verify_run`, and then the split and the measurements again, from the same random streams."""
+    """Verify a run, and repeat its split and its measurements from the same random streams."""
     if not (result := verify_run(folder)):
         return result
     record = folder.read_record()
@@ -93,7 +93,9 @@ def verify_with_data(
 
 
 def _data_faults(folder: RunFolder, data: SplitData) -> Iterator[str]:
-    certificate, record, dataset = folder.read_certificate(), folder.read_record(), data.dataset
+    certificate = folder.read_certificate()
+    record = folder.read_record()
+    dataset = data.dataset
     check_same_data(folder, data.population.fingerprint)
     check_probe(record.encoder, vars(dataset.encoder) if dataset.encoder else None)
     found = replace(data.population, name=certificate.data.name)  # a file may be renamed
@@ -111,7 +113,8 @@ def _data_faults(folder: RunFolder, data: SplitData) -> Iterator[str]:
 
 
 def _coding_faults(folder: RunFolder, data: SplitData) -> Iterator[str]:
-    stored, found = folder.read_json(CODING), data.coding.to_json() if data.coding else {}
+    stored = folder.read_json(CODING)
+    found = data.coding.to_json() if data.coding else {}
     if data.dataset.encoder:  # whose embeddings, and so their means, vary by rounding
         for key in "fill", "offset":
             if np.allclose(stored[key], found[key], 1e-4, 1e-5):
@@ -125,13 +128,12 @@ def _fit_faults(
     """Fit each use again. What is stored then replaces the new fit, as the claims are on it."""
     claims = folder.read_certificate().claims
     versions = folder.read_record().versions
+    plan = read_plan(folder)
     for use in config.uses:
         if not use.is_fitted(use.own(claims)):
             continue
         stored = read_fitted(folder, use)
-        for text, library in use.mismatches(
-            stored, read_arrays(folder, use), bound, read_plan(folder)
-        ):
+        for text, library in use.mismatches(stored, read_arrays(folder, use), bound, plan):
             if library and versions.get(library) != version(library):
                 trusted.append(f"{text} That is put down to the run's other version of {library}.")
             else:
@@ -162,6 +164,6 @@ def _measurement_faults(
 
 
 def _settings(folder: RunFolder, changes: Settings) -> Settings:
-    """The run's, for reading its data again. No claim reads the prior's extra rows."""
+    """The settings to read the run's data again with. No claim needs the prior's extra rows."""
     read_as = folder.read_record().read_as
     return {**folder.read_settings(), **read_as, "prior.unlabelled": None, **changes}

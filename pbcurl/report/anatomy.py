@@ -20,11 +20,12 @@ FLOOR = "floor"  # the collisions, which are a part of the empirical risk
 
 
 def parts(claim: Claim) -> dict[str, float]:
-    """They sum to the bound. The confidence term is what would be left with no divergence."""
+    """The terms that sum to the bound. The confidence term is the slack at zero divergence."""
     alone = _theorem(claim).bound(_means(claim), 0.0, claim.m, claim.theorem_delta)
     undiverged = min(claim.bound, claim.offset + alone)
     floor = min(claim.floor, claim.empirical)
-    empirical, slack = claim.empirical - floor, claim.empirical_bound - claim.empirical
+    empirical = claim.empirical - floor
+    slack = claim.empirical_bound - claim.empirical
     sizes = empirical, slack, claim.bound - undiverged, undiverged - claim.empirical_bound
     return {FLOOR: floor} | dict(zip(PARTS, sizes, strict=True))
 

@@ -1,43 +1,76 @@
-"""The charts of the bounds, of training and of a sweep."""
+"""The report's charts. Each is an SVG image in a data URI, which a browser never runs as code."""
 
-from collections.abc import Mapping, Sequence
+import base64
+import functools
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
+from matplotlib.axis import Axis
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import FuncFormatter, MaxNLocator, NullFormatter
 
 from pbcurl.certify.certificate import Claim
 from pbcurl.report.anatomy import FLOOR, PARTS, parts, with_more_data
-from pbcurl.report.drawing import (
-    BLUE,
-    GREEN,
-    GREY,
-    ORANGE,
-    PURPLE,
-    chart,
-    logarithmic,
-    new_figure,
-    short,
-)
-from pbcurl.report.sentences import label, tested
+from pbcurl.report.sentences import Metrics, label, tested
 from pbcurl.uses.base import Points, Use
 
 _MOST_BARS = 20
+BLUE, ORANGE, GREEN, PURPLE, GREY = "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#b8bec6"
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "pbcurl",
+    "text.parse_math": False,  # a user's $ is only a $
+    "font.size": 9,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.titlesize": 9.5,
+    "legend.frameon": False,
+}
+
+
+def chart(draw: Callable[..., Figure]) -> Callable[..., str]:
+    @functools.wraps(draw)
+    def as_image(*arguments: Any) -> str:
+        with mpl.rc_context(_STYLE), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")  # the browser has the fonts
+            draw(*arguments).savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
+        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+    return as_image
+
+
+def new_figure(height: float) -> Figure:
+    return Figure(figsize=(7.6, height), layout="constrained")
+
+
+def short(name: object) -> str:
+    printable = "".join(sign if sign.isprintable() else " " for sign in str(name))
+    return printable if len(printable) <= 28 else printable[:27] + "…"
+
+
+def logarithmic(axis: Axis) -> None:
+    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
+    axis.set_minor_formatter(NullFormatter())
 
 
 @chart
-def anatomy(claims: Sequence[Claim], metrics: Mapping[str, Any]) -> Figure:
-    """Each bar has its own scale, so that a small bound's parts show beside a large one's."""
+def anatomy(claims: Sequence[Claim], metrics: Metrics) -> Figure:
+    """A bar of parts for each bound. Each has its own scale, so that small ones show too."""
     figure = new_figure(0.7 + 0.4 * len(claims))
-    axes, left, rows = figure.subplots(), np.zeros(len(claims)), np.arange(len(claims))
-    sizes, totals = pd.DataFrame(map(parts, claims)), np.array([claim.bound for claim in claims])
+    axes = figure.subplots()
+    rows = np.arange(len(claims))
+    left = np.zeros(len(claims))
+    sizes = pd.DataFrame(map(parts, claims))
+    totals = np.array([claim.bound for claim in claims])
     for part, colour in zip((FLOOR, *PARTS), (GREY, BLUE, GREEN, PURPLE, ORANGE), strict=True):
         if part != FLOOR or sizes[part].any():
-            bars = axes.barh(
-                rows, share := sizes[part] / totals, 0.72, left, color=colour, label=part
-            )
+            share = sizes[part] / totals
+            bars = axes.barh(rows, share, 0.72, left, color=colour, label=part)
             texts = [
                 f"{v:.3f}" if s > 0.07 else "" for v, s in zip(sizes[part], share, strict=True)
             ]
@@ -59,7 +92,8 @@ def anatomy(claims: Sequence[Claim], metrics: Mapping[str, Any]) -> Figure:
 
 @chart
 def more_data(claims: Sequence[Claim]) -> Figure:
-    figure, factors = new_figure(1.9), 2.0 ** np.arange(7)
+    figure = new_figure(1.9)
+    factors = 2.0 ** np.arange(7)
     for axes, claim in zip(figure.subplots(1, len(claims), squeeze=False)[0], claims, strict=True):
         axes.plot(factors, [with_more_data(claim, f) for f in factors], "o-", ms=3, color=BLUE)
         axes.axhline(claim.empirical, color="0.5", ls=":")
@@ -96,9 +130,8 @@ def layers(kl: Mapping[str, float]) -> Figure:
     names = [name for name in kl if name in largest]
     figure = new_figure(0.6 + 0.25 * len(names))
     axes = figure.subplots()
-    axes.bar_label(
-        axes.barh(range(len(names)), [kl[n] for n in names], color=PURPLE), fmt="%.4g", padding=3
-    )
+    bars = axes.barh(range(len(names)), [kl[n] for n in names], color=PURPLE)
+    axes.bar_label(bars, fmt="%.4g", padding=3)
     axes.set_yticks(range(len(names)), map(short, names))
     axes.set(
         xlabel="KL, nats", xlim=(0, 1.12 * max(kl.values()) or 1), ylim=(len(names) - 0.4, -0.6)
@@ -108,10 +141,12 @@ def layers(kl: Mapping[str, float]) -> Figure:
 
 @chart
 def classes(errors: pd.DataFrame) -> Figure:
-    """From the best class to the worst, with names if they fit."""
+    """Each class's error, from the best to the worst, with names if they fit."""
     order = "bound" if "bound" in errors else errors.columns[0]
-    errors, named = errors.sort_values(order), len(errors) <= 100
-    figure, places = new_figure(2.9), np.arange(len(errors))
+    errors = errors.sort_values(order)
+    named = len(errors) <= 100
+    places = np.arange(len(errors))
+    figure = new_figure(2.9)
     axes = figure.subplots()
     if named:
         axes.bar(places, errors.iloc[:, 0], color=BLUE, label=errors.columns[0])
@@ -147,7 +182,7 @@ def use_curves(use: Use[Any], curves: Mapping[str, Points], claims: Sequence[Cla
 
 @chart
 def embeddings(points: Mapping[str, Points], names: Sequence[object]) -> Figure:
-    """`points` has each class's, by its index among the `names`."""
+    """A map of the embeddings. `points` is keyed by each class's index among the `names`."""
     figure = new_figure(3.6)
     axes = figure.subplots()
     labels = sorted(points, key=int)
@@ -164,8 +199,9 @@ def embeddings(points: Mapping[str, Points], names: Sequence[object]) -> Figure:
 
 @chart
 def sweep(runs: pd.DataFrame) -> Figure:
-    """Rows are runs, the winner first. With `lambda_m`, also the trade-off along it."""
-    figure, along = new_figure(2.8), "lambda_m" in runs
+    """The bounds of `runs`, whose first row is the winner, and any trade-off along `lambda_m`."""
+    figure = new_figure(2.8)
+    along = bool(runs.lambda_m.notna().all())
     reference = "test" if runs.test.notna().all() else "empirical"
     panels = [(reference, "bound")]
     if runs.nats.max() > 0.1:

@@ -18,5 +18,5 @@ def new_console(**options: Any) -> Console:
 
 
 def say(text: str) -> None:
-    """A line on standard output."""
+    """Print a line on standard output."""
     print(printable(text))

@@ -3,10 +3,12 @@
 import io
 from html import escape
 
+import pandas as pd
+
 from pbcurl.certify.certificate import Certificate
+from pbcurl.report.console import new_console
 from pbcurl.report.sentences import sentence
-from pbcurl.report.tables import claim_table
-from pbcurl.report.terminal import new_console, print_summary
+from pbcurl.report.terminal import claim_rows, print_summary
 
 
 class ShownCertificate(Certificate):
@@ -23,7 +25,9 @@ class ShownCertificate(Certificate):
             "Warnings": self.warnings,
         }
         parts = [f"<p><b>Certificate</b>: scope {escape(self.claims[0].scope)}, δ = {self.delta:g}"]
-        parts.append(" in all</p>" + claim_table(self, {}).to_html(index=False, border=0))
+        parts.append(
+            " in all</p>" + pd.DataFrame(claim_rows(self, {})).to_html(index=False, border=0)
+        )
         for title, items in lists.items():
             if items:
                 listed = "".join(f"<li>{escape(item)}</li>" for item in items)

@@ -1,15 +1,14 @@
 """What the prior read and what the posterior earned, in plain words."""
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
 from pbcurl.certify.certificate import Claim
 from pbcurl.certify.claim_settings import Subject
 from pbcurl.models.trained import STAYED
+from pbcurl.report.sentences import Metrics
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.weights import posterior_kl
 
-Metrics = Mapping[str, Mapping[str, float]]
 _CLEAR = 3.5  # a smaller gain, in standard errors of the prior's risk, may be sampling noise
 
 
@@ -19,7 +18,7 @@ class Earned(NamedTuple):
 
 
 def earned(folder: RunFolder) -> Earned | None:
-    """A baseline has no prior, and so None."""
+    """Say what the run's prior read and its posterior earned. A baseline has neither."""
     record = folder.read_record()
     if record.exported is None:
         return None

@@ -12,20 +12,19 @@ import pandas as pd
 from pbcurl.bounds import gaussian_kl
 from pbcurl.certify.certificate import Certificate
 from pbcurl.certify.scopes import scope_of
-from pbcurl.errors import RunError
 from pbcurl.models.trained import Trained
 from pbcurl.report.anatomy import advice, formulas, with_more_data
 from pbcurl.report.earned import earned
-from pbcurl.report.selection import ranking_cell, run_stories, shown_columns
-from pbcurl.report.sentences import confidence, label, promises, tested
-from pbcurl.report.tables import claim_table, exports
-from pbcurl.report.terminal import in_order, remarks, test_rows
+from pbcurl.report.selection import run_stories, shown_rows
+from pbcurl.report.sentences import Metrics, confidence, label, promises, tested
+from pbcurl.report.tables import exports
+from pbcurl.report.terminal import claim_rows, in_order, remarks, test_rows
 from pbcurl.settings import flatten
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import run_digest
 from pbcurl.store.ownership import PATHS
 from pbcurl.store.selection_record import ranking_rows, select_again
-from pbcurl.store.verification import run_faults
+from pbcurl.store.verification import require_verified
 from pbcurl.store.weights import read_trained
 from pbcurl.uses import statement_of, uses_of
 
@@ -35,28 +34,28 @@ Tables = dict[str, pd.DataFrame]
 
 
 def write_report(folder: RunFolder) -> Tables:
-    """It is refused for a run that fails verification."""
+    """Write a run's report, if it passes verification, and return the report's tables."""
     from pbcurl.report import charts  # matplotlib is slow to import
 
     settings = folder.read_settings()
     metrics = folder.read_json("metrics.json")
-    _check(folder)
-    record, drawn = folder.read_record(), folder.read_json("diagnostics.json")
+    require_verified(folder, "it gets no report")
+    record = folder.read_record()
+    drawn = folder.read_json("diagnostics.json")
     certificate = folder.read_certificate() if folder.has_certificate() else None
-    content, tables, figures = _of_certificate(certificate, metrics)
+    claims = certificate.claims if certificate else ()
+    content, tables, figures = _certificate_sections(certificate, metrics)
     if certificate and (kl := _kl_by_layer(read_trained(folder))):
         figures["layers"] = charts.layers(kl)
     content["earned"] = story = earned(folder)
     if metrics.get("test"):
         tables["test"] = pd.DataFrame(test_rows(metrics))
-        content["informative"] = [
-            row[""] for row in test_rows(metrics, bool(story and story.stayed))
-        ]
+        stayed = bool(story and story.stayed)
+        content["informative"] = [row[""] for row in test_rows(metrics, stayed)]
     if len(history := folder.read_history()):
         figures["curves"] = charts.curves(history)
     if errors := drawn["top1_by_class"]:
         by_class = pd.DataFrame(errors, [str(name) for name in record.labels], dtype=float)
-        claims = certificate.claims if certificate else ()
         if bounds := [claim.shown for claim in claims if claim.class_ is not None]:
             by_class["bound"] = bounds
         figures["classes"] = charts.classes(by_class)
@@ -64,9 +63,7 @@ def write_report(folder: RunFolder) -> Tables:
     uses = uses_of(settings)
     for use in uses:
         if certificate and use.chart and use.chart.key in drawn:
-            figures[use.chart.key] = charts.use_curves(
-                use, drawn[use.chart.key], certificate.claims
-            )
+            figures[use.chart.key] = charts.use_curves(use, drawn[use.chart.key], claims)
     if points := drawn["map"]["points"]:
         figures["map"] = charts.embeddings(points, record.labels)
     content |= {
@@ -84,13 +81,13 @@ def write_sweep_report(path: Path) -> Tables:
     from pbcurl.report import charts
 
     selection = select_again(path)
-    rows, best, winner = (
-        ranking_rows(selection),
-        selection.best,
-        RunFolder(path / selection.best.run),
+    rows = ranking_rows(selection)
+    best = selection.best
+    winner = RunFolder(path / best.run)
+    require_verified(winner, "it gets no report")
+    content, tables, figures = _certificate_sections(
+        best.certificate, winner.read_json("metrics.json")
     )
-    _check(winner)
-    content, tables, figures = _of_certificate(best.certificate, winner.read_json("metrics.json"))
     points = []
     for row, candidate in zip(rows, selection.ranking, strict=True):
         row["test"] = None
@@ -100,24 +97,16 @@ def write_sweep_report(path: Path) -> Tables:
             points.append(figure | {"test": row["test"], "lambda_m": row.get("posterior.lambda_m")})
     if points and best.claim:
         runs = pd.DataFrame(points, dtype=float)
-        figures["sweep"] = charts.sweep(
-            runs if runs.lambda_m.notna().all() else runs.drop(columns="lambda_m")
-        )
-    columns = shown_columns(selection, rows)
-    tables["ranking"] = pd.DataFrame({k: ranking_cell(k, row[k]) for k in columns} for row in rows)
+        figures["sweep"] = charts.sweep(runs)
+    tables["ranking"] = pd.DataFrame(shown_rows(selection, rows))
     content |= {"selection": selection, "stories": run_stories(selection, path)}
     content |= _provenance(winner)
     _render(RunFolder(path), "sweep.html", content, tables, figures)
     return tables
 
 
-def _check(folder: RunFolder) -> None:
-    if faults := run_faults(folder):
-        raise RunError(f"{folder.path} fails verification, so it gets no report. {faults[0]}")
-
-
-def _of_certificate(
-    certificate: Certificate | None, metrics: dict[str, Any]
+def _certificate_sections(
+    certificate: Certificate | None, metrics: Metrics
 ) -> tuple[dict[str, Any], Tables, dict[str, str]]:
     from pbcurl.report import charts
 
@@ -137,7 +126,10 @@ def _of_certificate(
     }
     ledger = [{"spent on": e.purpose, "δ": f"{e.delta:.3g}"} for e in certificate.ledger]
     ledger.append({"spent on": "in all", "δ": f"{sum(e.delta for e in certificate.ledger):.3g}"})
-    tables = {"claims": claim_table(certificate, metrics), "ledger": pd.DataFrame(ledger)}
+    tables = {
+        "claims": pd.DataFrame(claim_rows(certificate, metrics)),
+        "ledger": pd.DataFrame(ledger),
+    }
     figures = {
         "anatomy": charts.anatomy(risks, metrics),
         "more_data": charts.more_data(risks[:_MOST_PANELS]),

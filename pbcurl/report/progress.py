@@ -62,9 +62,8 @@ class ConsoleMonitor(Monitor):
             else:
                 return
             printed = now
-            self.say(
-                "  ".join(filter(None, [f"{name}: {done:,}/{total:,}", _figures(row), timing]))
-            )
+            pieces = f"{name}: {done:,}/{total:,}", _figures(row), timing
+            self.say("  ".join(filter(None, pieces)))
 
         yield update
 

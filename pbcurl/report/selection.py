@@ -6,33 +6,31 @@ from typing import Any
 import pandas as pd
 
 from pbcurl.certify.certificate import FORMAT, upward
-from pbcurl.files import atomic_write
+from pbcurl.report.console import new_console
 from pbcurl.report.earned import earned
 from pbcurl.report.sentences import sentence
 from pbcurl.report.tables import inert
-from pbcurl.report.terminal import new_console, new_table, print_list
+from pbcurl.report.terminal import new_table, print_list
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.selection import Selection
 from pbcurl.store.selection_record import SELECTION, ranking_rows, selection_record
 
 
 def write_selection(selection: Selection, path: Path) -> None:
-    RunFolder(path).write_json(SELECTION, selection_record(selection))
+    folder = RunFolder(path)
+    folder.write_json(SELECTION, selection_record(selection))
     rows = ranking_rows(selection)
     table = pd.DataFrame(rows, dtype=object).map(inert).assign(format=FORMAT)
-    with atomic_write(path / "selection.csv") as file:
-        file.write(table.to_csv(index=False).encode())
+    folder.write_bytes("selection.csv", table.to_csv(index=False).encode())
 
 
 def print_selection(selection: Selection, path: Path) -> None:
     console = new_console()
-    rows, best = ranking_rows(selection), selection.best
-    columns = shown_columns(selection, rows)
-    crowded = sum(len(key) + 3 for key in columns) > console.width
-    table = new_table(*(key.replace(".", ".\n") if crowded else key for key in columns))
-    for row in rows:
-        table.add_row(*(ranking_cell(key, row[key]) for key in columns))
-    console.print(table)
+    best = selection.best
+    rows = shown_rows(selection, ranking_rows(selection))
+    if sum(len(key) + 3 for key in rows[0]) > console.width:
+        rows = [{key.replace(".", ".\n"): cell for key, cell in row.items()} for row in rows]
+    console.print(new_table(rows))
     print_list(console, run_stories(selection, path))
     console.print(f"\nThe best of {len(rows)} by {selection.by} is run {best.run}.", style="bold")
     if not (best.certificate and best.claim):
@@ -48,13 +46,14 @@ def print_selection(selection: Selection, path: Path) -> None:
             console.print(f"Warning: {warning}", style="yellow")
 
 
-def shown_columns(selection: Selection, rows: list[dict[str, Any]]) -> list[str]:
-    """Those that some run fills, less most settings that differ only because their defaults do."""
+def shown_rows(selection: Selection, rows: list[dict[str, Any]]) -> list[dict[str, str]]:
+    """The ranking as text, without empty columns or most settings that no run was given."""
     settings = selection.best.settings.keys()
     given = {key for c in selection.ranking if c.settings for key in c.given or settings}
     given |= {"model.name", "prior.share"}  # or their effect would be put down to another setting
     filled = (key for key in rows[0] if any(row[key] is not None for row in rows))
-    return [key for key in filled if key in given or key not in settings]
+    columns = [key for key in filled if key in given or key not in settings]
+    return [{key: _cell(key, row[key]) for key in columns} for row in rows]
 
 
 def run_stories(selection: Selection, path: Path) -> list[str]:
@@ -67,7 +66,7 @@ def run_stories(selection: Selection, path: Path) -> list[str]:
     return [f"Run {run}: {story.text}" for run, story in stories.items() if story]
 
 
-def ranking_cell(key: str, value: Any) -> str:
+def _cell(key: str, value: Any) -> str:
     if value is None:
         return "-"
     if key.startswith("bound"):

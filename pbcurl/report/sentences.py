@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Context, Decimal
-from typing import Any
 
 from pbcurl.certify.certificate import Certificate, Claim, Population
 from pbcurl.certify.scopes import scope_of
 from pbcurl.uses import statement_of
 
+Metrics = Mapping[str, Mapping[str, float]]  # the content of metrics.json
 TESTS = {  # each subject's key in metrics.json
     "network": "test",
     "posterior": "test_posterior",
@@ -23,12 +23,9 @@ def label(claim: Claim) -> str:
     return statement_of(claim.risk).label(claim)
 
 
-def tested(claim: Claim, metrics: Mapping[str, Any]) -> float | None:
+def tested(claim: Claim, metrics: Metrics) -> float | None:
     """The test figure for what a claim bounds."""
-    figure: float | None = metrics.get(TESTS[claim.subject], {}).get(
-        statement_of(claim.risk).test_key(claim)
-    )
-    return figure
+    return metrics.get(TESTS[claim.subject], {}).get(statement_of(claim.risk).test_key(claim))
 
 
 def confidence(delta: float) -> str:

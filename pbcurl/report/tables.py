@@ -1,13 +1,10 @@
 """Tables as pandas frames, and users' text kept as text in them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import Any
 
 import pandas as pd
-
-from pbcurl.certify.certificate import Certificate
-from pbcurl.report.terminal import claim_rows
 
 _LATEX = {sign: f"\\{sign}" for sign in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
@@ -22,7 +19,7 @@ _LATEX |= {"λ": r"$\lambda$", "χ": r"$\chi$", "²": "$^2$"}
 def exports(table: pd.DataFrame) -> dict[str, str]:
     """A table of text in three formats, by their suffixes."""
 
-    def escaped(escape: Any) -> pd.DataFrame:
+    def escaped(escape: Callable[[str], str]) -> pd.DataFrame:
         return table.map(escape).rename(columns=escape)
 
     return {
@@ -41,10 +38,6 @@ def _latex(cell: str) -> str:
 
 
 def inert(cell: Any) -> Any:
-    """Text that a spreadsheet will not take for a formula."""
+    """The cell, quoted if a spreadsheet would take it for a formula."""
     formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if formula and cell != "-" else cell
-
-
-def claim_table(certificate: Certificate, metrics: Mapping[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(claim_rows(certificate, metrics))

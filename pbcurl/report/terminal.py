@@ -2,7 +2,6 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 from rich import box
 from rich.console import Console
@@ -11,7 +10,7 @@ from rich.table import Table
 from pbcurl.certify.certificate import Certificate, Claim, upward
 from pbcurl.report.console import new_console
 from pbcurl.report.earned import Earned
-from pbcurl.report.sentences import TESTS, confidence, label, promises, tested
+from pbcurl.report.sentences import TESTS, Metrics, confidence, label, promises, tested
 from pbcurl.uses import primary_labels, statement_of
 
 _MOST_CLASSES = 10
@@ -20,7 +19,7 @@ _MEANS = {"top1_mu", "top1_mu5"}  # the first is there only if another classifie
 
 def print_summary(
     certificate: Certificate | None,
-    metrics: Mapping[str, Any],
+    metrics: Metrics,
     earned: Earned | None = None,
     console: Console | None = None,
 ) -> None:
@@ -28,21 +27,20 @@ def print_summary(
     if figures := metrics.get("test"):
         two = ", of the μ / μ-5 classifiers" if figures.keys() & _MEANS == {"top1_mu5"} else ""
         console.print(f"\nTest risks{two}", style="bold")
-        console.print(_table(test_rows(metrics, bool(earned and earned.stayed))))
+        console.print(new_table(test_rows(metrics, bool(earned and earned.stayed))))
     if certificate is None:
         console.print("\nA baseline has no certificate.")
         return
     scope = certificate.claims[0].scope
     console.print(f"\nCertificate: scope {scope}, δ = {certificate.delta:g} in all", style="bold")
-    console.print(_table(claim_rows(certificate, metrics)))
+    console.print(new_table(claim_rows(certificate, metrics)))
     console.print(remarks(certificate, metrics), style="dim", end="\n\n")
     if earned:
-        console.print(
-            textwrap.fill(earned.text, min(console.width, 100)), "", sep="\n", soft_wrap=True
-        )
+        _print_wrapped(console, earned.text)
+        console.print()
     for about, items in promises(in_order(certificate), certificate.data).items():
         opening = f"With {confidence(certificate.delta)} confidence, {about}, all of these hold:"
-        console.print(textwrap.fill(opening, min(console.width, 100)), soft_wrap=True)
+        _print_wrapped(console, opening)
         print_list(console, items)
     console.print("\nWhat they rest on:")
     print_list(console, certificate.assumptions)
@@ -52,8 +50,8 @@ def print_summary(
         console.print(f"Warning: {warning}", style="yellow")
 
 
-def remarks(certificate: Certificate, metrics: Mapping[str, Any]) -> str:
-    """What helps to read the table of claims."""
+def remarks(certificate: Certificate, metrics: Metrics) -> str:
+    """The notes under the table of claims."""
     notes = []
     if floor := max(claim.floor for claim in certificate.claims):
         notes.append(f"No network's contrastive risk is below {floor:.3g}.")
@@ -83,30 +81,28 @@ def remarks(certificate: Certificate, metrics: Mapping[str, Any]) -> str:
 
 def print_list(console: Console, items: Iterable[str]) -> None:
     for item in items:
-        lines = textwrap.fill(
-            item, min(console.width, 100), initial_indent="- ", subsequent_indent="  "
-        )
-        console.print(lines, soft_wrap=True)
+        _print_wrapped(console, item, "- ")
 
 
-def new_table(*headers: str) -> Table:
+def _print_wrapped(console: Console, text: str, bullet: str = "") -> None:
+    width = min(console.width, 100)
+    lines = textwrap.fill(text, width, initial_indent=bullet, subsequent_indent=" " * len(bullet))
+    console.print(lines, soft_wrap=True)
+
+
+def new_table(rows: list[dict[str, str]]) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for index, header in enumerate(headers):
+    for index, header in enumerate(rows[0]):
         table.add_column(header, justify="right" if index else "left", overflow="fold")
-    return table
-
-
-def _table(rows: list[dict[str, str]]) -> Table:
-    table = new_table(*rows[0])
     for row in rows:
         table.add_row(*row.values())
     return table
 
 
 def in_order(certificate: Certificate, classes: int = _MOST_CLASSES) -> list[Claim]:
-    """The exported network's claim on a risk comes before the posterior's.
+    """The claims to show, with the network's claim on a risk before the posterior's.
 
-    Of the claims on single classes, only so many are kept, and the worst comes first.
+    Of the claims on single classes, only the worst `classes` are kept, and the worst comes first.
     """
     places = {risk: at for at, risk in enumerate(dict.fromkeys(c.risk for c in certificate.claims))}
     worst = sorted((c for c in certificate.claims if c.class_ is not None), key=lambda c: -c.bound)
@@ -114,8 +110,8 @@ def in_order(certificate: Certificate, classes: int = _MOST_CLASSES) -> list[Cla
     return sorted(shown, key=lambda claim: (places[claim.risk], claim.subject))
 
 
-def claim_rows(certificate: Certificate, metrics: Mapping[str, Any]) -> list[dict[str, str]]:
-    """Without the columns that no claim fills."""
+def claim_rows(certificate: Certificate, metrics: Metrics) -> list[dict[str, str]]:
+    """The table of claims, without the columns that no claim fills."""
     rows = []
     for claim in in_order(certificate):
         holdout = claim.holdout
@@ -136,8 +132,8 @@ def claim_rows(certificate: Certificate, metrics: Mapping[str, Any]) -> list[dic
     return [{key: row[key] for key in filled} for row in rows]
 
 
-def test_rows(metrics: Mapping[str, Any], stayed: bool = False) -> list[dict[str, str]]:
-    """If the posterior `stayed` at its prior, its rows would repeat the network's."""
+def test_rows(metrics: Metrics, stayed: bool = False) -> list[dict[str, str]]:
+    """The table of test risks. If the posterior `stayed` at its prior, it gets no rows."""
 
     def row(subject: str, figures: Mapping[str, float], *suffixes: str) -> dict[str, str]:
         cells = {
@@ -154,7 +150,7 @@ def test_rows(metrics: Mapping[str, Any], stayed: bool = False) -> list[dict[str
         # The mean of a prior that is centred on zero ties everywhere, so its risks are about 1.
         return key != "test_prior" or min(metrics[key].values()) < 0.995
 
-    risks = primary_labels(metrics["test"] | metrics.get("test_new", {}))
+    risks = primary_labels({*metrics["test"], *metrics.get("test_new", ())})
     linear = metrics["test"].keys() >= _MEANS
     rows = [
         row(subject, metrics[key], *([""] if linear else ["", "_mu5"]))

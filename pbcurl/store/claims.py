@@ -21,13 +21,14 @@ Fitted = TypeVar("Fitted")
 
 
 def read_plan(folder: RunFolder) -> Plan:
-    """Only its choices are taken as stored. The rest follows from the law and the counts."""
+    """The run's plan. Only its choices are read: the rest follows from the law and the counts."""
     settings = folder.read_settings()
     certificate = folder.read_certificate()
     data = certificate.data
     scope = SCOPES[settings["scope"]].from_settings(settings)
     law = LAWS[settings["tuples"]].from_settings(settings)
     law = replace(law, classes=ClassWeights(data.class_weights))
+    tuples = settings["pool_size"] or certificate.claims[0].tuples
     sample = Sample(
         scope,
         law,
@@ -35,25 +36,23 @@ def read_plan(folder: RunFolder) -> Plan:
         data.classes,
         mix=law.classes.rho if len(data.class_weights) == len(data.classes) else None,
         single_rows=data.single_rows,
-        tuples=settings["pool_size"] or certificate.claims[0].tuples
-        if scope.measures_list
-        else None,
+        tuples=tuples if scope.measures_list else None,
         prior_rows=max(claim.gallery or 0 for claim in certificate.claims),
     )
     risks = [risk for use in uses_of(settings) for risk in use.risks(sample)]
     return folder.read_record().planned(ClaimSettings.from_settings(settings), sample, risks)
 
 
-def stored_claims(folder: RunFolder) -> Sequence[Claim]:
+def _claims(folder: RunFolder) -> Sequence[Claim]:
     return folder.read_certificate().claims if folder.has("certificate.json") else ()
 
 
 def read_arrays(folder: RunFolder, use: Use[Fitted]) -> Arrays:
     """The content of the use's file, if the run has one."""
-    kept = use.file and use.is_fitted(use.own(stored_claims(folder)))
+    kept = use.file and use.is_fitted(use.own(_claims(folder)))
     return folder.read_arrays(str(use.file)) if kept else {}
 
 
 def read_fitted(folder: RunFolder, use: Use[Fitted]) -> Fitted:
     """What the use fitted to the exported network, such as its classifier."""
-    return use.restore(read_arrays(folder, use), use.own(stored_claims(folder)))
+    return use.restore(read_arrays(folder, use), use.own(_claims(folder)))

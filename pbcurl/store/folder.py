@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import safetensors.numpy
@@ -20,18 +20,23 @@ from pbcurl.settings.keys import as_stored
 from pbcurl.store.formats import upgraded
 from pbcurl.store.records import RunRecord, certificate_from_json, tuples_for_lists
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 _HISTORY = ["stage", "step", "lr", "loss", "risk", "validation"]
 _HISTORY += ["kl", "log_chi2", "grid_index", "bound"]
 
 
 class RunFolder:
-    """With `writable` false, writes are skipped: in a job of several processes, one writes."""
+    """A run's folder. Writes are skipped unless it is `writable`, as one process of a job is."""
 
     def __init__(self, path: str | Path, writable: bool = True) -> None:
-        self.path, self.writable = Path(path), writable
+        self.path = Path(path)
+        self.writable = writable
 
     @classmethod
     def finished(cls, path: str | Path) -> "RunFolder":
+        """Open the folder of a finished run, and refuse any other path."""
         folder = cls(Path(path).expanduser())
         if not folder.has("run.json"):
             cause = "it has no run.json" if folder.path.exists() else "it does not exist"
@@ -85,7 +90,7 @@ class RunFolder:
             return RunRecord.from_json(self.read_json("run.json"))
 
     def has_certificate(self) -> bool:
-        """Whether its method makes one. A baseline does not."""
+        """Whether the run's method makes a certificate. A baseline does not."""
         return self.read_record().exported is not None
 
     def read_certificate(self, name: str = "certificate.json") -> Certificate:
@@ -115,7 +120,7 @@ class RunFolder:
         table = pd.DataFrame(rows, columns=_HISTORY).assign(format=FORMAT)
         self.write_bytes("history.csv", table.to_csv(index=False, float_format="%.6g").encode())
 
-    def read_history(self) -> Any:
+    def read_history(self) -> "pd.DataFrame":
         import pandas as pd
 
         return pd.read_csv(io.BytesIO(self.read_bytes("history.csv"))).drop(columns="format")
@@ -148,7 +153,7 @@ class RunFolder:
 
 
 class MemoryFolder(RunFolder):
-    """The same files, for a run that was not asked to touch the disk."""
+    """A run's files in memory, for a run that was given no `out`."""
 
     def __init__(self) -> None:
         super().__init__("the run")

@@ -25,7 +25,7 @@ _ARRAYS = ("prior", "posterior", "draw", "network", *_FITTED, "split")
 
 
 def write_manifest(folder: RunFolder, record: Mapping[str, Any]) -> None:
-    """`record` is what `run.json` is about to hold. That file comes last, and ends the run."""
+    """Record the digests of the files, and of `record`, which `run.json` is about to hold."""
     if not folder.writable:
         return
     names = [*_RECORDS, *(f"{name}.safetensors" for name in _ARRAYS)]
@@ -42,7 +42,7 @@ def drop_stored_embeddings(folder: RunFolder) -> None:
 
 
 def run_digest(folder: RunFolder) -> str:
-    """One SHA-256 that stands for the whole run, to quote."""
+    """The SHA-256 of the manifest, which identifies the whole run."""
     return hashlib.sha256(json.dumps(folder.read_json(MANIFEST)).encode()).hexdigest()
 
 

@@ -78,7 +78,7 @@ def check_same_data(folder: RunFolder, fingerprint: str) -> None:
 
 @contextmanager
 def exclusively(folder: RunFolder) -> Iterator[None]:
-    """Hold the folder. The system frees the lock if the process dies."""
+    """Lock the folder against other runs. The system frees the lock if the process dies."""
     folder.path.mkdir(parents=True, exist_ok=True)
     lock = filelock.FileLock(folder.path / ".lock")
     try:

@@ -58,7 +58,7 @@ class PlanEntry:
 
 @dataclass(frozen=True)
 class RunRecord:
-    """`run.json`. With `config.yaml`, it says all that a later release needs to know of a run."""
+    """The content of `run.json`. With `config.yaml`, it describes a run to any later release."""
 
     fingerprint: str  # of the data
     example_shape: tuple[int, ...]
@@ -89,7 +89,7 @@ class RunRecord:
         return cls(**fields)
 
     def planned(self, settings: ClaimSettings, sample: Sample, risks: Sequence[Risk]) -> Plan:
-        """Its plan. `risks` are those that the run's uses have for this sample."""
+        """The run's plan, given the `risks` that its uses have for this sample."""
         known = {(risk.key, risk.side): risk for risk in risks}
         subjects = {"posterior": Subject.POSTERIOR, "network": Subject(self.exported)}
         claims = []

@@ -26,6 +26,8 @@ _VOIDING = ("tuned-on-bound-split", "false-dependence", "paper-layout")
 
 @dataclass
 class Candidate:
+    """One run of a sweep, as a selection sees it."""
+
     run: str
     problem: str | None = None  # why it cannot be chosen. It is stored, so its words stay
     settings: dict[str, Any] = field(default_factory=dict)
@@ -41,6 +43,8 @@ class Candidate:
 
 @dataclass(frozen=True)
 class Selection:
+    """A sweep's runs, ranked `by` a criterion, with their claims on one risk."""
+
     by: str
     risk: str
     subject: str
@@ -57,7 +61,10 @@ class Selection:
 
 
 def select(path: Path, by: str, risk: str, subject: str, delta: float | None) -> Selection:
-    """Every run counts in K: failed, unfinished and deleted ones too. `delta` replaces theirs."""
+    """Rank the K runs of a sweep, at their own δ unless `delta` is given.
+
+    Every run counts in K: failed, unfinished and deleted ones too.
+    """
     plan = {run.folder: run for run in read_sweep(path).runs}
     found = {marker.parent.name for marker in path.glob("*/run.json")}
     names = sorted(plan.keys() | found, key=lambda name: (len(name), name))
@@ -65,10 +72,9 @@ def select(path: Path, by: str, risk: str, subject: str, delta: float | None) ->
         raise RunError(f"{path} holds no runs. Make them with pbcurl train -m … out={path}.")
     candidates = [Candidate(name) for name in names]
     for candidate in candidates:
+        folder = RunFolder(path / candidate.run)
         try:
-            _examine(
-                candidate, RunFolder(path / candidate.run), len(names), by, risk, subject, delta
-            )
+            _examine(candidate, folder, len(names), by, risk, subject, delta)
         except (RunError, ValueError, KeyError, TypeError):
             candidate.problem = "damaged"
 
@@ -82,7 +88,8 @@ def select(path: Path, by: str, risk: str, subject: str, delta: float | None) ->
     _check_comparable(eligible)
     eligible.sort(key=lambda candidate: candidate.score or 0.0)
     others = [candidate for candidate in candidates if candidate.problem]
-    best, doubts = eligible[0], _doubts(plan, found, candidates)
+    best = eligible[0]
+    doubts = _doubts(plan, found, candidates)
     if alone := best.certificate:
         doubts += [note for note in alone.warnings if note.id in _VOIDING]
         paid = (
@@ -116,12 +123,14 @@ def _examine(
     subject: str,
     delta: float | None,
 ) -> None:
+    """Fill in the candidate from its folder, with every share of δ divided by `count`."""
     if not folder.has("run.json"):
         candidate.problem = "missing"
         return
     record = folder.read_record()
     settings = folder.read_settings()
-    candidate.stamp, candidate.given = record.sweep_stamp, record.given
+    candidate.stamp = record.sweep_stamp
+    candidate.given = record.given
     candidate.settings = {key: value for key, value in settings.items() if key not in INCIDENTAL}
     if not record.finished:
         candidate.problem = "failed or unfinished"

@@ -19,13 +19,14 @@ def ranking_rows(selection: Selection) -> list[dict[str, Any]]:
     varied = [key for key in first if any(other[key] != first[key] for other in others)]
     rows = []
     for candidate in selection.ranking:
-        row, claim = {"run": candidate.run}, candidate.claim
-        figures: dict[str, Any] = {key: _setting(candidate.settings.get(key)) for key in varied}
+        claim = candidate.claim
+        row: dict[str, Any] = {"run": candidate.run}
+        row |= {key: _setting(candidate.settings.get(key)) for key in varied}
         if selection.by != "bound":
-            figures[selection.by] = None if candidate.problem else candidate.score
-        figures |= {"bound": claim and claim.bound, "bound_alone": candidate.bound_alone}
-        figures |= {"empirical": claim and claim.empirical, "kl": candidate.kl}
-        rows.append(row | figures | {"problem": candidate.problem})
+            row[selection.by] = None if candidate.problem else candidate.score
+        row |= {"bound": claim and claim.bound, "bound_alone": candidate.bound_alone}
+        row |= {"empirical": claim and claim.empirical, "kl": candidate.kl}
+        rows.append(row | {"problem": candidate.problem})
     return rows
 
 
@@ -38,7 +39,9 @@ def _setting(value: Any) -> Any:
 
 
 def selection_record(selection: Selection) -> dict[str, Any]:
-    rows, best = ranking_rows(selection), selection.best
+    """The content of `selection.json`."""
+    rows = ranking_rows(selection)
+    best = selection.best
     return {
         "by": selection.by,
         "risk": selection.risk,
@@ -52,7 +55,7 @@ def selection_record(selection: Selection) -> dict[str, Any]:
 
 
 def select_again(path: Path) -> Selection:
-    """By the stored selection's criteria, or by bound if there is none."""
+    """Select by the stored selection's criteria, or by bound if there is none."""
     if not RunFolder(path).has(SELECTION):
         return select(path, "bound", default_risk(path), "network", None)
     stored = RunFolder(path).read_json(SELECTION)
@@ -62,7 +65,8 @@ def select_again(path: Path) -> Selection:
 
 def verify_selection(path: Path) -> Verification:
     """Verify the winner, and make the choice again. The other runs' folders may be left out."""
-    stored, result = RunFolder(path).read_json(SELECTION), Verification()
+    stored = RunFolder(path).read_json(SELECTION)
+    result = Verification()
 
     def faults() -> Iterator[str]:
         selection = select_again(path)

@@ -34,7 +34,7 @@ MEASUREMENTS = (
 
 @dataclass(repr=False)
 class Verification:
-    """It is true if nothing failed."""
+    """What was checked, what failed and what was taken on trust. It is true if nothing failed."""
 
     checked: list[str] = field(default_factory=list)
     failures: list[str] = field(default_factory=list)
@@ -49,6 +49,7 @@ class Verification:
         return "\n".join("\n- ".join([f"{title}:", *items]) for title, items in shown.items())
 
     def check(self, what: str, faults: Iterator[str]) -> None:
+        """Record the faults, or `what` as checked if there is none. An error is a fault."""
         found: list[str] = []
         try:
             found.extend(faults)
@@ -94,9 +95,10 @@ def verify_run(folder: RunFolder) -> Verification:
     return result
 
 
-def run_faults(folder: RunFolder) -> list[str]:
-    """Why a run fails verification. A baseline has only its hashes to check."""
-    return verify_run(folder).failures if folder.has_certificate() else list(changes(folder))
+def require_verified(folder: RunFolder, consequence: str) -> None:
+    """Refuse a run that fails verification. A baseline has only its hashes to check."""
+    for fault in verify_run(folder).failures if folder.has_certificate() else changes(folder):
+        raise RunError(f"{folder.path} fails verification, so {consequence}. {fault}")
 
 
 def differences(
@@ -152,10 +154,13 @@ def _same(left: np.ndarray | None, right: np.ndarray | None) -> bool:
 
 
 def _claim_faults(folder: RunFolder) -> Iterator[str]:
-    certificate, plan, trained = folder.read_certificate(), read_plan(folder), read_trained(folder)
+    certificate = folder.read_certificate()
+    plan = read_plan(folder)
+    trained = read_trained(folder)
     settings = folder.read_settings()
     if trained.prior and settings["prior.variance"] == "grid":
-        index, widths = certificate.claims[0].grid_index, trained.prior.log_std.values()
+        index = certificate.claims[0].grid_index
+        widths = trained.prior.log_std.values()
         if index is None or not all(np.allclose(w, grid_log_std(index), 0, 1e-12) for w in widths):
             yield f"The prior's variance is not the grid's at grid_index {index}."
         trained = replace(trained, grid_index=index)
@@ -185,7 +190,8 @@ def _plan_faults(
     planned: PlannedClaim, measurement: Measurement, possible: Container[Risk]
 ) -> Iterator[str]:
     risk, subject, sample, theorem = planned.risk, planned.subject, planned.sample, planned.theorem
-    name, n = f"{subject.shown_as} {risk.name}", planned.sampling.draws
+    name = f"{subject.shown_as} {risk.name}"
+    n = planned.sampling.draws
     if any((e.n, e.method) != (n, planned.method) for e in measurement.estimates):
         yield f"The {name} estimate should have the method {planned.method!r} and n = {n}."
     admitted = THEOREMS[planned.settings.theorem].family

@@ -17,16 +17,16 @@ def write_trained(folder: RunFolder, trained: Trained) -> None:
 
 
 def read_trained(folder: RunFolder) -> Trained:
-    weights, widths = _part(folder.read_arrays("prior"))
+    weights, widths = _split(folder.read_arrays("prior"))
     if not widths:
         return Trained(weights)
     prior = Gaussian({name: weights[name] for name in widths}, widths)
-    posterior = Gaussian(*_part(folder.read_arrays("posterior")))
+    posterior = Gaussian(*_split(folder.read_arrays("posterior")))
     return Trained(weights, prior, posterior, folder.read_arrays("draw"))
 
 
 def posterior_kl(folder: RunFolder) -> float | None:
-    """From the certificate if it has it, since a sweep's loser may have lost its weights."""
+    """KL(posterior ‖ prior). The certificate's is preferred, as the weights may be deleted."""
     first = folder.read_certificate().claims[0]
     if first.subject == "posterior" and THEOREMS[first.theorem].divergence_name == "kl":
         return first.divergence
@@ -41,7 +41,7 @@ def _join(mean: Weights, log_std: Weights) -> Weights:
     return {f"{group}/{name}": w for group, arrays in groups.items() for name, w in arrays.items()}
 
 
-def _part(arrays: Weights) -> tuple[Weights, Weights]:
+def _split(arrays: Weights) -> tuple[Weights, Weights]:
     mean, log_std = (
         {name.removeprefix(prefix): w for name, w in arrays.items() if name.startswith(prefix)}
         for prefix in ("mean/", "log_std/")

@@ -87,4 +87,4 @@ def test_a_run_is_the_same_run_after_its_defaults_change(moved, blobs_file, monk
         assert "already finished" in capsys.readouterr().err
     assert "augment.noise=0.3, not 0.9" in refusal([*arguments, "augment.noise=0.9"])
     arguments.remove("prior.steps=100")
-    assert "prior.steps=100, not 1000" in refusal(arguments)
+    assert "prior.steps=100, not 400" in refusal(arguments)

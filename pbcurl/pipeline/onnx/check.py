@@ -1,7 +1,5 @@
 """Comparing the file, as onnxruntime runs it, with `embed` on made-up examples."""
 
-from typing import Any
-
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -27,7 +25,8 @@ def made_up(taken: Input, weights: Weights, shape: tuple[int, ...]) -> np.ndarra
     spreads = np.resize(_SPREADS, (_ROWS, 1))
     x = weights[CENTRE] + weights[SCALE] * (spreads * waves).reshape(_ROWS, *shape)
     if coding := taken.coding:
-        features, x = x, np.ones((_ROWS, coding.slots))
+        features = x
+        x = np.ones((_ROWS, coding.slots))
         x[:, coding.kept] = features[:, : len(coding.kept)] + coding.offset
     if taken.fills:
         x[::2][np.arange(x[::2].size).reshape(x[::2].shape) * np.e % 1 < _EMPTY_SHARE] = np.nan
@@ -36,17 +35,17 @@ def made_up(taken: Input, weights: Weights, shape: tuple[int, ...]) -> np.ndarra
 
 
 def embedded(exported: Exported, taken: Input, x: np.ndarray) -> np.ndarray:
-    """By the path that `pbcurl embed` takes."""
-    source: Any = x
+    """The embeddings of `x`, by the path that `pbcurl embed` takes."""
+    source: np.ndarray | pd.DataFrame = x
     if taken.coding and (columns := taken.coding.columns):  # only a table may have empty cells
         ends = np.cumsum([column.width or 1 for column in columns])
         blocks = zip(columns, np.split(x, ends[:-1], axis=1), strict=True)
         source = pd.DataFrame({c.name: list(b) if b.shape[1] > 1 else b[:, 0] for c, b in blocks})
-    return np.concatenate([batch.values for batch in exported.embeddings(source)])
+    return exported.embed(source)
 
 
 def outputs(content: bytes, x: np.ndarray) -> list[np.ndarray]:
-    """The file's, from batches of several sizes."""
+    """The file's outputs for `x`, from batches of several sizes."""
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
     session = onnxruntime.InferenceSession(content, options, ["CPUExecutionProvider"])
@@ -55,13 +54,13 @@ def outputs(content: bytes, x: np.ndarray) -> list[np.ndarray]:
 
 
 def largest_gap(found: list[np.ndarray], z: np.ndarray, classifier: Classifier | None) -> float:
-    """Between the file's outputs and those that follow from `embed`'s `z`."""
+    """The largest gap between the file's outputs and those that follow from `embed`'s `z`."""
     expected = [z, z @ classifier.weights.T + classifier.bias[None]] if classifier else [z]
     return max(_gap(*pair) for pair in zip(found, expected, strict=True))
 
 
 def _gap(found: np.ndarray, expected: np.ndarray) -> float:
-    """As a share of the largest expected value. Both must be finite in the same places."""
+    """The gap as a share of the largest expected value. It is infinite if their NaNs differ."""
     finite = np.isfinite(expected)
     if not finite.any() or not np.array_equal(np.isfinite(found), finite):
         return np.inf

@@ -22,7 +22,7 @@ _OPSET = 21
 
 @devices.single_precision()
 def network_graph(network: Network, weights: Weights, shape: tuple[int, ...]) -> onnx.ModelProto:
-    """From `FEATURES` to `EMBEDDING`, both float32.
+    """The network as a graph from `FEATURES` to `EMBEDDING`, both float32.
 
     One example is traced and then mapped, since a model may ask for `len(x)`, which a symbolic
     number of rows does not have.
@@ -45,10 +45,10 @@ def network_graph(network: Network, weights: Weights, shape: tuple[int, ...]) ->
 
 
 def _evaluate(traced: ClosedJaxpr, *arguments: Any) -> list[Any]:
-    """The traced function, in steps that both jax2onnx and onnxruntime have."""
+    """Evaluate the traced function, in steps that both jax2onnx and onnxruntime have."""
     jaxpr = traced.jaxpr
-    names, given = [*jaxpr.constvars, *jaxpr.invars], [*traced.consts, *arguments]
-    values = dict(zip(names, given, strict=True))
+    names = [*jaxpr.constvars, *jaxpr.invars]
+    values = dict(zip(names, [*traced.consts, *arguments], strict=True))
 
     def read(atoms: Sequence[Any]) -> list[Any]:
         return [atom.val if isinstance(atom, Literal) else values[atom] for atom in atoms]
@@ -73,7 +73,7 @@ def _step(equation: JaxprEqn, inputs: list[Any]) -> Sequence[Any]:
 
 
 def _convolve(x: jax.Array, kernel: jax.Array, dimension_numbers: Any, **options: Any) -> jax.Array:
-    """With the batch and the channels first, since jax2onnx lacks the layout of `Maps`."""
+    """Convolve with the batch and the channels first, since jax2onnx lacks `Maps`' layout."""
     maps, filters, result = dimension_numbers
     usual = jax.lax.ConvDimensionNumbers(*[tuple(range(x.ndim))] * 3)
     y = jax.lax.conv_general_dilated_p.bind(
@@ -92,7 +92,7 @@ def _pool(
     base_dilation: Sequence[int],
     window_dilation: Sequence[int],
 ) -> jax.Array:
-    """By slices. jax2onnx would pool over every axis at once, and onnxruntime takes only three."""
+    """Pool by slices. jax2onnx would pool over every axis, and onnxruntime takes only three."""
     pads = [(a, b, step - 1) for (a, b), step in zip(padding, base_dilation, strict=True)]
     x = _pad(x, np.array(neutral, x.dtype), pads)
     windows = zip(window_dimensions, window_strides, window_dilation, strict=True)
@@ -104,7 +104,7 @@ def _pool(
 
 
 def _pad(x: jax.Array, value: Any, padding_config: Sequence[tuple[int, int, int]]) -> jax.Array:
-    """By concatenation where it can be, since jax2onnx pads only a fixed number of rows."""
+    """Pad by concatenation where possible, since jax2onnx pads only a fixed number of rows."""
     if any(min(before, after) < 0 or between for before, after, between in padding_config):
         return jax.lax.pad(x, value, padding_config)
     for axis, (*ends, _) in enumerate(padding_config):
@@ -116,7 +116,7 @@ def _pad(x: jax.Array, value: Any, padding_config: Sequence[tuple[int, int, int]
 
 @contextmanager
 def _silence() -> Iterator[None]:
-    """jax2onnx logs to the root logger, and warns of what a user cannot change."""
+    """Silence jax2onnx, which logs to the root logger and warns of what a user cannot change."""
     before = logging.root.manager.disable
     logging.disable()
     try:

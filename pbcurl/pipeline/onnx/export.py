@@ -15,7 +15,7 @@ from pbcurl.pipeline.onnx.graph import add_input, add_outputs
 from pbcurl.pipeline.onnx.inputs import Input
 from pbcurl.pipeline.onnx.metadata import metadata
 from pbcurl.store.folder import RunFolder
-from pbcurl.store.verification import run_faults
+from pbcurl.store.verification import require_verified
 
 _MOST_BYTES = 2**31 - 2**24  # of weights: protobuf's limit, less room for the rest
 _CAUSE_LENGTH = 300
@@ -31,8 +31,7 @@ class OnnxFile:
 
 
 def export(folder: RunFolder, trust: bool) -> OnnxFile:
-    if faults := run_faults(folder):
-        raise RunError(f"{folder.path} fails verification, so it is not exported. {faults[0]}")
+    require_verified(folder, "it is not exported")
     taken = Input.of(folder)
     architecture = stored_architecture(folder)
     if architecture.is_users_code and not architecture.target:
@@ -41,7 +40,8 @@ def export(folder: RunFolder, trust: bool) -> OnnxFile:
             "run cannot make again. Train with model._target_=your.Module."
         )
     exported = Exported(folder, None, trust)
-    weights, shape = folder.read_arrays("network"), folder.read_record().example_shape
+    weights = exported.weights
+    shape = folder.read_record().example_shape
     if sum(array.nbytes for array in weights.values()) > _MOST_BYTES:
         raise RunError(f"{folder.path} cannot be exported: one ONNX file holds at most 2 GiB.")
     classifier = exported.classifier
@@ -61,7 +61,8 @@ def export(folder: RunFolder, trust: bool) -> OnnxFile:
             f"by {gap:.1e} of its largest value, where rounding may explain {check.TOLERANCE:.0e}."
         )
 
-    model.producer_name, model.producer_version = "pbcurl", __version__
+    model.producer_name = "pbcurl"
+    model.producer_version = __version__
     onnx.helper.set_model_props(model, metadata(folder, taken, gap))
     classes = len(classifier.bias) if classifier else None
     return OnnxFile(model.SerializeToString(), taken, z.shape[1], classes, gap)
@@ -69,7 +70,7 @@ def export(folder: RunFolder, trust: bool) -> OnnxFile:
 
 @contextmanager
 def _blaming(folder: RunFolder, failure: str) -> Iterator[None]:
-    """Neither library has one type for its errors."""
+    """Turn any error into a refusal, since neither library has one type for its errors."""
     try:
         yield
     except Exception as error:

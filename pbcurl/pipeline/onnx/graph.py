@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import onnx
+from numpy.typing import DTypeLike
 from onnx import helper, numpy_helper
 
 from pbcurl.data.coding import Coding
@@ -28,22 +29,25 @@ def add_outputs(graph: onnx.GraphProto, dim: int, classifier: Classifier | None)
     graph.output[0].CopyFrom(_rows(EMBEDDING, np.float32, (dim,)))
     if classifier:
         steps = _Steps(graph, "classifier")
-        weights, bias = (
-            array.astype(np.float32) for array in (classifier.weights, classifier.bias)
-        )
+        weights = classifier.weights.astype(np.float32)
+        bias = classifier.bias.astype(np.float32)
         steps.add("Gemm", EMBEDDING, weights, bias, output=SCORES, transB=1)
         graph.node.extend(steps.nodes)
         graph.output.append(_rows(SCORES, np.float32, bias.shape))
 
 
 class _Steps:
+    """New nodes for a graph, each named by its position."""
+
     def __init__(self, graph: onnx.GraphProto, prefix: str) -> None:
         self.nodes: list[onnx.NodeProto] = []
-        self._graph, self._prefix = graph, prefix
+        self._graph = graph
+        self._prefix = prefix
 
     def add(self, operator: str, *inputs: str | np.ndarray, output: str = "", **given: Any) -> str:
-        """The name of the result. An array among the inputs becomes a constant of the graph."""
-        name, names = f"{self._prefix}.{len(self.nodes)}", []
+        """Add a node, and return its result's name. An array input becomes a constant."""
+        name = f"{self._prefix}.{len(self.nodes)}"
+        names = []
         for position, value in enumerate(inputs):
             names.append(value if isinstance(value, str) else f"{name}.{position}")
             if not isinstance(value, str):
@@ -53,8 +57,9 @@ class _Steps:
 
 
 def _coded(steps: _Steps, coding: Coding, dtype: np.dtype) -> str:
-    """`Coding.__call__`, for columns of numbers."""
-    add, single = steps.add, onnx.TensorProto.FLOAT
+    """Add the nodes that do what `Coding.__call__` does to columns of numbers."""
+    add = steps.add
+    single = onnx.TensorProto.FLOAT
     values = add("Gather", INPUT, np.array(coding.kept, np.int64), axis=1)
     values = add("Where", add("IsNaN", values), np.array(coding.fill, dtype), values)
     values = add("Cast", add("Sub", values, np.array(coding.offset, dtype)), to=single)
@@ -64,6 +69,6 @@ def _coded(steps: _Steps, coding: Coding, dtype: np.dtype) -> str:
     return add("Concat", values, add("Cast", empty, to=single), axis=1)
 
 
-def _rows(name: str, dtype: Any, shape: tuple[int, ...]) -> onnx.ValueInfoProto:
+def _rows(name: str, dtype: DTypeLike, shape: tuple[int, ...]) -> onnx.ValueInfoProto:
     element = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
     return helper.make_tensor_value_info(name, element, [ROWS, *shape])

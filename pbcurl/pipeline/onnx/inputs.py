@@ -6,15 +6,15 @@ import numpy as np
 
 from pbcurl.data.coding import Coding
 from pbcurl.errors import RunError, first_few
+from pbcurl.pipeline.exported import stored_coding
 from pbcurl.store.folder import RunFolder
-from pbcurl.store.manifest import CODING
 
 _NOT_NUMBERS = {"category": "categories", "date": "dates", "text": "text"}
 
 
 @dataclass(frozen=True)
 class Input:
-    """Raw examples: the rows of an array, or a table's columns in order."""
+    """The file's input is raw examples: the rows of an array, or a table's columns in order."""
 
     shape: tuple[int, ...]  # of one example
     columns: tuple[str, ...] | None  # a column of lists has a name for each position
@@ -23,7 +23,7 @@ class Input:
     @classmethod
     def of(cls, folder: RunFolder) -> "Input":
         record = folder.read_record()
-        coding = Coding.from_json(folder.read_json(CODING)) if folder.has(CODING) else None
+        coding = stored_coding(folder)
         if obstacles := _obstacles(coding, record.encoder["name"] if record.encoder else None):
             raise RunError(
                 f"{folder.path} cannot be exported, since the file takes only numbers: "
@@ -41,7 +41,7 @@ class Input:
 
     @property
     def dtype(self) -> np.dtype:
-        """float64 only if float32 would blur a column before its offset is subtracted."""
+        """It is float64 only if float32 would blur a column before its offset is subtracted."""
         return np.dtype(np.float64 if self.coding and any(self.coding.offset) else np.float32)
 
     @property

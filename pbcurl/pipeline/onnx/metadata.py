@@ -15,7 +15,7 @@ ROUNDING = (
 
 
 def metadata(folder: RunFolder, taken: Input, gap: float) -> dict[str, str]:
-    """`gap` is what the check against `embed` found."""
+    """The file's metadata. `gap` is what the check against `embed` found."""
     labels = folder.read_record().labels
     values = {
         "format": FORMAT,
