@@ -27,7 +27,7 @@ test-oldest: $(VENV)/.dev
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(VENV)/oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[test]'
 	$(VENV)/oldest/bin/pytest -n 2 --dist loadfile $(ARGS) \
-		$(addprefix tests/,api bounds cli data/readers report store)
+		$(addprefix tests/,api bounds certify/theorems cli data/readers report sources store)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

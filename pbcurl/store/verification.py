@@ -199,6 +199,8 @@ def _plan_faults(
         yield f"The theorem {theorem.name!r} does not apply to the {name} claim."
     if risk not in possible or (subject is Subject.POSTERIOR and not risk.of_posterior):
         yield f"The {name} claim does not fit this run's scope, law, network and counts."
+    if sample.scope.dependence is not None and sample.scope.dependence < sample.law.b:
+        yield f"The {name} claim asserts a T below b, and tuples that near share a frame."
 
 
 def _ledger_faults(folder: RunFolder) -> Iterator[str]:

@@ -11,9 +11,9 @@ import pandas as pd
 import pytest
 
 import pbcurl
-from pbcurl.config.recipes import TEXT_ENCODER
+from pbcurl.data.readers.layout import TEXT_ENCODER
 from tests.helpers import blobs
-from tests.test_docs import SHORT
+from tests.project.test_docs import SHORT
 from tests.data.helpers import fetched
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
