@@ -30,7 +30,7 @@ def elsewhere(tmp_path, monkeypatch):
         ("prior=leaned", "prior must be one of"),
         ("loss.margin=1", "loss._target_ must name"),
         ("data=arrays", "needs data.path"),
-        ("data.path=f.npz", "needs data=arrays or data=table"),
+        ("data.path=f.npz", "needs data=arrays or table"),
         ("model.hidden=[8,0]", "each of model.hidden"),
         ("model=cnn", "needs images"),
         ("pool_size=1000000", "does not read pool_size"),
