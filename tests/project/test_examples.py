@@ -12,9 +12,9 @@ import pytest
 
 import pbcurl
 from pbcurl.data.readers.layout import TEXT_ENCODER
+from tests.data.helpers import fetched
 from tests.helpers import blobs
 from tests.project.test_docs import SHORT
-from tests.data.helpers import fetched
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 pytestmark = pytest.mark.slow
