@@ -33,6 +33,7 @@ BLOCKS = {
         results.ablation_steps,
         results.ablation_changes,
         results.ablation_cifar100,
+        audit.related_rows,
         audit.sound_uses,
         audit.planted_faults,
         paper.paper_bounds,

@@ -1,4 +1,4 @@
-"""The audit's two tables."""
+"""The audit's tables."""
 
 from experiments.pages.cells import load, table
 
@@ -16,6 +16,7 @@ FAULTS = (
     "one class given every class's m",
     "the binomial on a drawn network",
 )
+_COUNTS = "trials", "refused"
 _OTHERS = "TOP-1", "TOP-1 in 0", "miss@1"
 
 
@@ -46,3 +47,15 @@ def planted_faults() -> str:
         rows.append([fault, _caught(claims), name, *figures])
     header = ["fault", "caught", "the claim that shows it most", "its δ", "how often it was false"]
     return table(header, rows)
+
+
+def related_rows() -> str:
+    found = load("screen")
+    trials, refused = (sum(n[key] for n in found["independent"].values()) for key in _COUNTS)
+    rows = [
+        [f"independent rows, of {len(found['independent'])} kinds", f"{refused} of {trials}", ""]
+    ]
+    for name, n in found["related"].items():
+        leak = f"{n['leak']:.2f}" if "leak" in n else ""
+        rows.append([name, f"{n['refused']} of {n['trials']}", leak])
+    return table(["data", "refused", "leak"], rows)

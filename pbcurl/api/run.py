@@ -84,7 +84,7 @@ class Run:
 
     @property
     def split(self) -> np.ndarray:
-        """For each row of the training data, "prior", "bound" or "test".
+        """For each row of the training data, "prior", "bound", "test", or "rare" if its class is.
 
         Look at, and tune on, the "prior" rows alone. A test set given apart is not listed.
         """

@@ -15,7 +15,8 @@ from pbcurl.notes import Note
 FORMAT = 3
 NOTES = ("dropped", "assumptions", "warnings")  # the fields of a certificate that hold notes
 # The fields of a claim that a file holds only if they are set, and their keys there.
-OPTIONAL = {name: name.rstrip("_") for name in ("class_", "classifier", "threshold", "gallery")}
+_OPTIONAL = ("class_", "classifier", "threshold", "gallery", "rare", "reading", "withdrawn")
+OPTIONAL = {name: name.rstrip("_") for name in _OPTIONAL}
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,15 @@ class Population:
     prior_units: tuple[int, ...]
     bound_units: tuple[int, ...]
     views: dict[str, Any] | None  # under the augmentation law, the settings that make a view
+    # If some rows are identical: the bound split's units, were those copies of one case.
+    distinct_units: tuple[int, ...] | None = None
+    rare_classes: tuple[str, ...] = ()  # those of one unit, which are not among `classes`
+    rare_weight: float = 0.0  # their share of ρ. `class_weights` are the others'
 
     @property
     def single_rows(self) -> bool:
         """Whether every unit is one row, in new data too: a new group may have several."""
-        return not self.grouped and self.unit != "group"
+        return not self.grouped and self.unit not in ("group", "period")
 
 
 @dataclass(frozen=True)
@@ -62,6 +67,15 @@ class HoldOut:
     @property
     def measurement(self) -> Measurement:
         return Measurement(self.estimate, self.statistics)
+
+
+@dataclass(frozen=True)
+class Withdrawal:
+    """Why a claim is withdrawn: the test set shows that its risk is above its bound."""
+
+    bound: float  # that it would have stated
+    test: float
+    at_least: float  # a lower confidence limit on the risk, from the test set
 
 
 @dataclass(frozen=True)
@@ -102,6 +116,11 @@ class Claim:
     classifier: str | None = None
     threshold: float | None = None  # of matching
     gallery: int | None = None  # the rows that a search runs over
+    rare: float | None = None  # the weight of the classes that it counts as always wrong
+    # If some rows are identical, what it takes them for: "separate" cases, "copies" of one, or
+    # "too_few" where copies leave too few units to measure.
+    reading: str | None = None
+    withdrawn: Withdrawal | None = None  # its `bound` is then `top`
 
     @property
     def measurement(self) -> Measurement:
@@ -110,6 +129,8 @@ class Claim:
     @property
     def verdict(self) -> str | None:
         """Why the bound is uninformative, or None if it is informative."""
+        if self.withdrawn:
+            return "withdrawn"
         if self.side == "lower":
             return "vacuous" if self.bound <= 0 else None
         if self.bound >= self.top:
@@ -131,6 +152,9 @@ class Certificate:
     dropped: tuple[Note, ...]
     assumptions: tuple[Note, ...]
     warnings: tuple[Note, ...]
+    # If some rows are identical: the claims if they are separate cases, and if they are copies.
+    # Each of `claims` is then the weaker of its two.
+    readings: tuple[tuple[Claim, ...], ...] = ()
 
     def claim(
         self, risk: str, subject: str = "network", side: str = "upper", *, class_: object = None
@@ -154,14 +178,17 @@ class Certificate:
     def to_json(self) -> dict[str, Any]:
         """Return the content of `certificate.json`."""
         stored: dict[str, Any] = {"format": FORMAT} | asdict(self)
-        for entry, claim in zip(stored["claims"], self.claims, strict=True):
-            entry["verdict"] = claim.verdict
-            for field, key in OPTIONAL.items():
-                if (value := entry.pop(field)) is not None:
-                    entry[key] = value
+        stored["claims"] = tuple(map(_as_json, self.claims))
+        stored["readings"] = tuple(tuple(map(_as_json, claims)) for claims in self.readings)
         texts = {key: tuple(map(str, getattr(self, key))) for key in NOTES}
         ids = {key: tuple(note.id for note in getattr(self, key)) for key in NOTES}
         return stored | texts | {"ids": ids}
+
+
+def _as_json(claim: Claim) -> dict[str, Any]:
+    entry = asdict(claim) | {"verdict": claim.verdict}
+    optional = {key: entry.pop(field) for field, key in OPTIONAL.items()}
+    return entry | {key: value for key, value in optional.items() if value is not None}
 
 
 def _letters(name: str) -> str:

@@ -1,14 +1,16 @@
 """Turning a plan and its measured ingredients into claims, under one ledger."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from pbcurl.bounds import grid_penalty
 from pbcurl.certify.certificate import Certificate, Claim, HoldOut
 from pbcurl.certify.claim_settings import Subject
-from pbcurl.certify.estimate import Measurement
+from pbcurl.certify.estimate import Losses, Measurement
 from pbcurl.certify.ledger import Entry, Ledger
 from pbcurl.certify.plan import Plan, PlannedClaim
 from pbcurl.certify.risk import Risk
@@ -37,17 +39,50 @@ class Ingredients:
         return cls(measurements, divergences, trained.grid_index)
 
     @classmethod
-    def from_certificate(cls, plan: Plan, certificate: Certificate) -> "Ingredients":
-        """Read them back from a certificate, whose corollaries follow the planned claims."""
-        measurements, divergences = {}, {}
-        for planned, claim in zip(plan.claims, certificate.claims, strict=False):
+    def from_claims(cls, plan: Plan, claims: Sequence[Claim]) -> "Ingredients":
+        """Read them back from stored claims, whose corollaries follow the planned ones."""
+        measurements = {}
+        divergences = {}
+        for planned, claim in zip(plan.claims, claims, strict=False):
             if (planned.risk.name, planned.subject.shown_as) != (claim.risk, claim.subject):
                 raise ValueError("the plan is not this certificate's")
             measurements[planned.key] = claim.measurement
             divergences[planned.subject] = claim.divergence
             if claim.holdout:
                 measurements[Subject.PRIOR, planned.risk] = claim.holdout.measurement
-        return cls(measurements, divergences, certificate.claims[0].grid_index)
+        return cls(measurements, divergences, claims[0].grid_index)
+
+
+def stored_ingredients(certificate: Certificate, plan: Plan) -> list[Ingredients]:
+    """Return the ingredients of each of a certificate's readings. Most certificates have one."""
+    plans = plan.readings(certificate.data.distinct_units)
+    stored = certificate.readings or [certificate.claims]
+    return [Ingredients.from_claims(*pair) for pair in zip(plans, stored, strict=True)]
+
+
+def with_claims(
+    certificate: Certificate, plan: Plan, measured: Sequence[Ingredients], delta: float
+) -> Certificate:
+    """Give a certificate its claims and its ledger, from the ingredients of each reading.
+
+    Whichever reading of identical rows is true, its own bound holds. So the weaker of the two is
+    stated, and δ is not divided between them. A claim that was withdrawn stays so.
+    """
+    plans = plan.readings(certificate.data.distinct_units)
+    made = [make_claims(*pair, delta) for pair in zip(plans, measured, strict=True)]
+    claims, ledger = made[0]
+    readings: tuple[tuple[Claim, ...], ...] = ()
+    if len(made) > 1:
+        separate = tuple(replace(claim, reading="separate") for claim in claims)
+        copies = tuple(replace(claim, reading=claim.reading or "copies") for claim in made[1][0])
+        readings = separate, copies
+        claims = tuple(map(_weaker, separate, copies))
+    stated = list(claims)
+    for index, earlier in enumerate(certificate.claims):
+        if earlier.withdrawn:
+            withdrawal = replace(earlier.withdrawn, bound=claims[index].bound)
+            stated[index] = replace(claims[index], bound=claims[index].top, withdrawn=withdrawal)
+    return replace(certificate, claims=tuple(stated), ledger=ledger, readings=readings)
 
 
 def make_claims(
@@ -72,14 +107,23 @@ def make_claims(
 
 def restate(certificate: Certificate, plan: Plan, delta: float, candidates: int = 1) -> Certificate:
     """Bound the same measurements again, at another δ or as one of several candidates."""
-    measured = Ingredients.from_certificate(plan, certificate)
-    claims, ledger = make_claims(plan, measured, delta / candidates)
-    return replace(certificate, delta=delta, claims=claims, ledger=ledger)
+    measured = stored_ingredients(certificate, plan)
+    return with_claims(replace(certificate, delta=delta), plan, measured, delta / candidates)
+
+
+def _weaker(first: Claim, second: Claim) -> Claim:
+    choose = max if first.side == "upper" else min
+    return choose(first, second, key=lambda claim: claim.bound)
+
+
+def _all_wrong(planned: PlannedClaim) -> Measurement:
+    losses = Losses(np.ones((1, 1)))
+    return Measurement(losses.estimate("exact"), planned.theorem.statistics(losses, "exact"))
 
 
 def _claim(planned: PlannedClaim, measured: Ingredients, ledger: Ledger) -> Claim:
     risk, sample = planned.risk, planned.sample
-    measurement = measured.measurements[planned.key]
+    measurement = _all_wrong(planned) if planned.too_few else measured.measurements[planned.key]
     divergence, grid_index = 0.0, None
     if planned.subject is not Subject.PRIOR:
         divergence = max(0.0, measured.divergences[planned.subject])
@@ -93,7 +137,7 @@ def _claim(planned: PlannedClaim, measured: Ingredients, ledger: Ledger) -> Clai
         scope=sample.scope.name,
         subject=planned.subject.shown_as,
         bound=planned.claimed(planned.theorem.bound(means, nats, planned.m, theorem_delta)),
-        empirical=risk.unscaled(planned.offset + measurement.estimate.mean),
+        empirical=planned.unscaled(planned.offset + measurement.estimate.mean),
         m=planned.m,
         divergence=divergence,
         delta=theorem_delta + (estimate_delta or 0.0),
@@ -105,17 +149,19 @@ def _claim(planned: PlannedClaim, measured: Ingredients, ledger: Ledger) -> Clai
         estimate=measurement.estimate,
         statistics=measurement.statistics,
         estimate_delta=estimate_delta,
-        empirical_bound=risk.unscaled(min(1.0, planned.offset + means[0])),
+        empirical_bound=planned.unscaled(min(1.0, planned.offset + means[0])),
         t=risk.t(sample),
         rho=tuple(sample.scope.rho(sample.law).tolist()),
         tuples=sample.tuples,
         dependence=sample.scope.dependence,
         layout=sample.scope.layout,
-        chance=planned.chance,
+        chance=planned.unscaled(planned.chance) if risk.primary else planned.chance,
         holdout=None,
         side=risk.side,
         transfer=None,
         threshold=measurement.threshold if risk.has_threshold else None,
+        rare=risk.rare_weight(sample) or None,
+        reading="too_few" if planned.too_few else None,
         **described | risk.described(sample),
     )
 

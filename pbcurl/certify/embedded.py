@@ -26,6 +26,13 @@ class Part:
     compared: Examples  # what tuples are drawn from: those same examples, or views of them
     listed: Tuples | None = None  # a fixed list of tuples of `compared`
 
+    def of_units(self, chosen: np.ndarray) -> "Part":
+        """Return the part with only these units, which are listed class by class."""
+        examples = self.examples.take(self.examples.units.select(chosen))
+        if self.compared is self.examples:
+            return Part(examples, examples)
+        return Part(examples, self.compared.take(self.compared.units.select(chosen)))
+
 
 @dataclass(frozen=True)
 class _Memo:

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from pbcurl.certify.claim_settings import ClaimSettings, Subject
 from pbcurl.certify.estimate import Method
 from pbcurl.certify.ledger import WHOLE, apportion
@@ -35,6 +37,7 @@ class PlannedClaim:
     parts: int = 0  # of the ledger, for the theorem
     estimate_parts: int = 0  # and for the Monte Carlo correction, if the risk is sampled
     yardstick: Theorem | None = None  # for the hold-out bound that is shown beside it
+    too_few: bool = False  # whether it has too few units to be measured, so that it says nothing
 
     @cached_property
     def sample(self) -> Sample:
@@ -86,7 +89,23 @@ class PlannedClaim:
 
     def claimed(self, bound: float) -> float:
         """Convert a bound on the measured part of the risk into one on the whole risk."""
-        return self.risk.unscaled(min(1.0, math.nextafter(bound + self.offset, 2)))
+        return self.unscaled(min(1.0, math.nextafter(bound + self.offset, 2)))
+
+    def unscaled(self, value: float) -> float:
+        """Convert from the scale that is measured to the claim's, with rare classes as wrong."""
+        if rare := self.risk.rare_weight(self.sample):
+            value = min(1.0, math.nextafter(rare + (1 - rare) * value, 2))
+        return self.risk.unscaled(value)
+
+    def resized(self, counts: np.ndarray) -> "PlannedClaim":
+        """Return the same claim, with the same ρ and shares of δ, on fewer units."""
+        t = self.risk.t(self.sample)
+        too_few = bool(self.risk.narrowed(replace(self.whole, counts=counts)).counts.min() < t)
+        whole = replace(self.whole, counts=np.maximum(counts, t) if too_few else counts)
+        sample = self.risk.narrowed(whole)
+        yardstick = self.yardstick.resized(sample) if self.yardstick and not too_few else None
+        theorem = self.theorem.resized(sample)
+        return replace(self, whole=whole, theorem=theorem, yardstick=yardstick, too_few=too_few)
 
 
 @dataclass(frozen=True)
@@ -98,7 +117,14 @@ class Plan:
     def measured(self) -> list[PlannedClaim]:
         """The claims and their comparisons, each once."""
         everything = [*self.claims, *(claim.comparison for claim in self.claims)]
-        return list({claim.key: claim for claim in everything if claim}.values())
+        return list({c.key: c for c in everything if c and not c.too_few}.values())
+
+    def readings(self, distinct_units: Sequence[int] | None) -> list["Plan"]:
+        """Return this plan and, if some rows are identical, the one that takes them for copies."""
+        if distinct_units is None:
+            return [self]
+        counts = np.array(distinct_units)
+        return [self, Plan(tuple(claim.resized(counts) for claim in self.claims))]
 
 
 @dataclass(frozen=True)

@@ -107,6 +107,10 @@ class Risk(Statement):
         """Return the part of the risk that is known exactly, and so is not measured."""
         return 0.0
 
+    def rare_weight(self, sample: Sample) -> float:
+        """Return the weight of the rare classes, if it covers them by counting them as wrong."""
+        return 0.0
+
     def unscaled(self, value: float) -> float:
         """Convert from the scale that is measured to the one that is claimed."""
         return value
@@ -144,6 +148,9 @@ class UnitRisk(Risk):
 
     def is_coin(self, sample: Sample) -> bool:
         return sample.single_rows
+
+    def rare_weight(self, sample: Sample) -> float:
+        return sample.rare_weight
 
     def exact(self, embedded: EmbeddedPart) -> float:
         """Return the mean loss over the part's units."""

@@ -19,6 +19,7 @@ class Sample:
     single_rows: bool = True  # whether a unit is always one row
     tuples: int | None = None  # the length of the list that is measured, if the scope has one
     prior_rows: int = 0  # the rows of the prior split
+    rare_weight: float = 0.0  # of the classes that were too small to be in it
 
     def real_m(self, t: int) -> float:
         """Return how many independent draws it is worth, for comparisons of `t` units."""

@@ -56,6 +56,8 @@ Common settings of train
   prior=learned|supervised|random|given|autoencoder|pretext
   transfer=true      also bounds the supervised loss
   data.test_share=0.2, data.test_path=F, data.drop=[COLUMN,…]
+  data.near_copies=group, data.time=COLUMN data.period=month, data.id=COLUMN
+                     for related rows; data.independent=true asserts that none are
   prior.share=0.5    of each class; the bound is measured on the rest
   prior.steps, prior.lr, posterior.steps, posterior.lr
 

@@ -7,7 +7,7 @@ from pbcurl.config.schema import SCHEMA
 from pbcurl.store.ownership import PATHS
 
 _PLACES = (*PATHS, "data.encoder")
-TEXTS = (*_PLACES, "data.label", "data.group", "data.text")
+TEXTS = (*_PLACES, "data.label", "data.group", "data.id", "data.time", "data.text")
 _LISTS = ("data.columns", "data.drop", "data.categories")
 _RESOLVERS = ("now:", "oc.", "hydra:")
 

@@ -3,17 +3,17 @@
 They warn, or at worst refuse. Most read both splits, so they must not steer training.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 
 from pbcurl.data.coding import by_slot
-from pbcurl.data.dataset import Dataset
-from pbcurl.data.rows import Rows, batches
+from pbcurl.data.columns import FEWEST_ROWS, column_values, counter_slots
+from pbcurl.data.dataset import Dataset, Examples
 from pbcurl.data.split import Split
 from pbcurl.errors import DataError
 from pbcurl.notes import Note
 
-_MANY_DUPLICATES = 0.01  # as a share of a claim's weight
-_FEWEST_ROWS = 20  # below this, a column can look like the label or a counter by accident
 _LABEL_NAMES = ("label", "labels", "target", "class")
 _FEW_LEVELS = 20  # a category with no more is not taken for groups
 _PURE = 0.9  # a category's levels, as a share of its distinct (level, label) pairs
@@ -21,50 +21,30 @@ _ONE_CLASS = 0.8  # of the predictions
 _SCREEN = 512  # rows that a column must look suspect on before it is read whole
 
 
-def duplicate_warnings(dataset: Dataset, split: Split, rho: np.ndarray) -> list[Note]:
-    """Warn if much of a claim's weight lies on rows that another unit has too."""
-    train = dataset.train
-    bound = split.bound
-    x = train.x if train.origin is None else train.origin
-    rows = (row.tobytes() for batch in batches(x) for row in batch)
-    content = np.unique(np.fromiter(map(hash, rows), np.int64), return_inverse=True)[1]
-    used = np.concatenate([split.prior.rows, bound.rows])
-    one_holder = np.zeros(len(train), np.int64)
-    one_holder[content[used]] = train.unit[used]
-    copied = np.isin(content, content[used][one_holder[content[used]] != train.unit[used]])
-    by_class = rho * bound.class_means(copied)
-    if by_class.sum() < _MANY_DUPLICATES:
-        return []
-    shared = np.isin(content[bound.rows], content[split.prior.rows]).sum()
-    worst = f", most of all in class {dataset.class_names[by_class.argmax()]!r}"
-    text = (
-        f"{copied[bound.rows].sum():,} of the bound split's {len(bound.rows):,} rows are exact "
-        f"duplicates of a row in another unit, and {shared:,} are also in the prior split. They "
-        f"carry {by_class.sum():.0%} of a claim's weight{worst if len(rho) > 1 else ''}. If they "
-        "are copies and not coincidences, the units are not independent and the certificate does "
-        "not hold: remove them, or give copies the same group."
-    )
-    return [Note(text, "duplicates")]
+def column_warnings(dataset: Dataset, split: Split, listed: Collection[str]) -> list[Note]:
+    """Warn of features that number the rows or look like labels, and refuse a copy of the label.
 
-
-def column_warnings(dataset: Dataset) -> list[Note]:
-    """Warn of features that number the rows, or give the label away."""
-    if len(dataset.example_shape) != 1 or len(dataset.train) < _FEWEST_ROWS:
+    A column that the user has `listed` among the features is only warned of. So is an array's,
+    which has no name to list.
+    """
+    if len(dataset.example_shape) != 1 or len(dataset.train) < FEWEST_ROWS:
         return []
-    x, y = dataset.train.x, dataset.train.y
-    found = []
+    x = dataset.train.x
     # A cell that holds a list is several features under one name.
-    columns = dataset.columns if len(dataset.columns or ()) == x.shape[1] else None
-    # Spread over the data, which may be sorted by label.
-    screened = np.linspace(0, len(y) - 1, min(len(y), _SCREEN)).astype(np.int64)
-    for index, some in enumerate(x[screened].T.astype(np.float64)):
-        name = repr(columns[index]) if columns else f"{index} of x"
-        if not dataset.labelled and columns and columns[index].casefold() in _LABEL_NAMES:
-            found.append(f"Column {name} is a feature, since data.label does not name it.")
-        elif _are_distinct_and_whole(some) and _is_counter(_column(x, index)):
-            found.append(f"Column {name} numbers the rows.")
-        elif dataset.labelled and _follows(some, y[screened]) and _follows(_column(x, index), y):
-            found.append(f"Column {name} repeats the label.")
+    owners = [column.name for column in by_slot(dataset.schema.columns)] if dataset.schema else []
+    names = [repr(name) for name in owners] or [f"{slot} of x" for slot in range(x.shape[1])]
+    found = [f"Column {names[slot]} numbers the rows." for slot in counter_slots(x)]
+    if not dataset.labelled:
+        labels = [name for name in dataset.columns or () if name.casefold() in _LABEL_NAMES]
+        found += [f"Column {n!r} is a feature, since data.label does not name it." for n in labels]
+    for slot in _copies_of_the_label(dataset.train.take(split.prior)):
+        if owners and owners[slot] not in listed:
+            raise DataError(
+                f"{dataset.name}: column {names[slot]} is the label in other words, on every row "
+                f"of the prior split. Leave it out with data.drop=[{owners[slot]}]. If new data "
+                "will have it too, name it among the features, in data.columns."
+            )
+        found.append(f"Column {names[slot]} repeats the label.")
     advice = "Drop it, unless new data will carry it in the same way."
     return [Note(f"{text} {advice}", "telltale-column") for text in found]
 
@@ -78,7 +58,7 @@ def group_warnings(dataset: Dataset) -> list[Note]:
     for slot, column in enumerate(by_slot(dataset.schema.columns)):
         if column.kind != "category" or column.name in dataset.schema.forced:
             continue
-        level = np.unique(_column(train.x, slot), return_inverse=True)[1]
+        level = np.unique(column_values(train.x, slot), return_inverse=True)[1]
         if len(counts := np.bincount(level)) <= _FEW_LEVELS or counts.max() > len(level) / 4:
             continue
         text = (
@@ -113,17 +93,14 @@ def origin_warnings(dataset: Dataset, split: Split) -> list[Note]:
     return [Note(text, "far-from-origin")]
 
 
-def _column(x: Rows, index: int) -> np.ndarray:
-    return np.concatenate([batch[:, index].astype(np.float64) for batch in batches(x)])
-
-
-def _are_distinct_and_whole(column: np.ndarray) -> bool:
-    return bool((column % 1 == 0).all()) and len(np.unique(column)) == len(column)
-
-
-def _is_counter(column: np.ndarray) -> bool:
-    """Whether it holds distinct whole numbers with few gaps, in any order."""
-    return _are_distinct_and_whole(column) and bool(np.median(np.diff(np.sort(column))) == 1)
+def _copies_of_the_label(prior: Examples) -> list[int]:
+    """The features that determine the label, and that it determines."""
+    # With few rows to a class, a column can do so by accident.
+    if prior.classes == 1 or len(prior) < max(FEWEST_ROWS, 2 * prior.classes):
+        return []
+    rows = np.linspace(0, len(prior) - 1, min(len(prior), _SCREEN)).astype(np.int64)
+    suspects = [at for at, some in enumerate(prior.x[rows].T) if _follows(some, prior.y[rows])]
+    return [slot for slot in suspects if _follows(column_values(prior.x, slot), prior.y)]
 
 
 def _follows(column: np.ndarray, y: np.ndarray) -> bool:

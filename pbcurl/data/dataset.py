@@ -35,14 +35,14 @@ class Examples:
     pooled: bool = False
     # What a pretrained encoder made `x` from. Its rounding varies, so digests are of this instead.
     origin: Rows | None = None
-    taken_from: Int[np.ndarray, " rows"] | None = None  # their rows, if they came from `take`
+    taken_from: Int[np.ndarray, " rows"] | None = None  # their `positions`, if some were left out
 
     def __len__(self) -> int:
         return len(self.x)
 
     @property
     def positions(self) -> Int[np.ndarray, " rows"]:
-        """Each row's place in the examples that these were taken from."""
+        """Each row's place in the training data, as it was given."""
         return np.arange(len(self)) if self.taken_from is None else self.taken_from
 
     @cached_property
@@ -75,7 +75,9 @@ class Examples:
         rows = units.rows
         x = Subset(self.x, rows)
         origin = None if self.origin is None else Subset(self.origin, rows)
-        return Examples(x, self.y[rows], unit, self.classes, names, self.pooled, origin, rows)
+        return Examples(
+            x, self.y[rows], unit, self.classes, names, self.pooled, origin, self.positions[rows]
+        )
 
     def of_classes(self, first: int, end: int) -> "Examples | None":
         """The rows of that range of classes, which are numbered again from 0."""
@@ -104,6 +106,7 @@ class Dataset:
     encoder: "Identity | None" = None  # of the pretrained model that made its features
     labels: tuple[Any, ...] | None = None  # the classes as the user gave them, if not as text
     new_classes: tuple[str, ...] = ()  # those of the test set alone, numbered after the others
+    test_differs: bool = False  # whether its test set is known to come from other conditions
     # Keeps the split apart from `numpy.random.default_rng(0)`, which may have made or ordered the
     # data. The public data sets, which no such generator touched, have 0.
     salt: int = 0x70626375
@@ -111,6 +114,11 @@ class Dataset:
     @property
     def labelled(self) -> bool:
         return self.train.classes > 1
+
+    @property
+    def in_time_order(self) -> bool:
+        """Whether its units are periods, numbered from the earliest."""
+        return self.unit_name == "period"
 
     @property
     def public(self) -> bool:

@@ -8,7 +8,7 @@ from pbcurl.data.dataset import Dataset
 from pbcurl.data.units import Units, ranks_within
 from pbcurl.errors import DataError, first_few
 
-ROLES = ("prior", "bound", "test")
+ROLES = ("prior", "bound", "test", "rare")
 _TEST_SEED = 2020  # for a test set that is dealt by a shuffle of its own
 
 
@@ -49,13 +49,20 @@ def deal(dataset: Dataset, shares: Shares) -> Split:
     units = dataset.train.units
     test = None
     tests = _test_counts(dataset, shares.test)
+    if shares.prior is not None:  # leave a unit for each split
+        tests = np.clip(units.counts - 2, 0, tests)
     if shares.test and shares.separate_test:
         test, units = _shuffle(units, _TEST_SEED, dataset.salt).cut(tests)
         tests = np.zeros_like(tests)
     order = _shuffle(units, shares.seed, dataset.salt)
+    if dataset.in_time_order:  # the earliest periods make the prior split
+        order = units.select(np.argsort(dataset.train.unit[units.rows[units.first_row]]))
     training = units.counts - tests
     if shares.prior is not None:
-        _check_two_each(dataset, training)
+        if training.min() < 2:
+            raise DataError(
+                f"the data has one {dataset.unit_name}, and each split needs at least one."
+            )
         split = _cut_in_three(order, shares.prior, training)
     elif tests.any():
         rest, tail = order.cut(training)
@@ -73,7 +80,7 @@ def with_test_share(dataset: Dataset, share: float) -> Dataset:
     """The data set with that share of each class moved to a test set, by a shuffle of its own."""
     order = _shuffle(dataset.train.units, _TEST_SEED, dataset.salt)
     test, train = (dataset.train.take(part) for part in order.cut(_test_counts(dataset, share)))
-    return replace(dataset, train=train.loaded(), test=test.loaded())
+    return replace(dataset, train=replace(train, taken_from=None).loaded(), test=test.loaded())
 
 
 def hold_out(units: Units, share: float, least: int) -> tuple[Units, Units] | None:
@@ -123,20 +130,6 @@ def _test_counts(dataset: Dataset, share: float) -> np.ndarray:
     if share and not tests.any():
         raise DataError(f"data.test_share={share} is less than one {dataset.unit_name} of a class.")
     return tests
-
-
-def _check_two_each(dataset: Dataset, counts: np.ndarray) -> None:
-    if counts.sum() < 2:
-        raise DataError(f"the data has one {dataset.unit_name}, and each split needs at least one.")
-    if len(small := np.flatnonzero(counts < 2)):
-        names = first_few(repr(dataset.class_names[label]) for label in small)
-        if 2 * len(small) > len(counts) > 20:
-            names += " (most of them, so the labels may be measurements or identifiers)"
-        raise DataError(
-            f"each class needs 2 {dataset.unit_name}s, one for the prior split and one for the "
-            f"bound split, and these have 1: {names}. Add data, or drop or merge those classes; "
-            "scope=pool needs no split, but certifies nothing about new data."
-        )
 
 
 def _set_aside(

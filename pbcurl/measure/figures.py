@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from pbcurl.certify.contradiction import FEWEST_TEST_TUPLES
 from pbcurl.certify.embedded import EmbeddedPart, Part, UseFitter
 from pbcurl.certify.plan import Plan
 from pbcurl.certify.risk import Figures, Risk
@@ -21,14 +22,13 @@ from pbcurl.uses import risks_of
 
 _TUPLES = 100_000
 _TUPLES_PER_UNIT = 60
-_FEWEST_TUPLES = 10_000
 
 
 def figures_of(
     risks: Iterable[Risk], embedded: EmbeddedPart, n: int, rng: np.random.Generator
 ) -> Figures:
     """Estimate these risks from at most `n` tuples. With few units, more would say no more."""
-    n = min(n, max(_FEWEST_TUPLES, _TUPLES_PER_UNIT * len(embedded.part.examples.units)))
+    n = min(n, max(FEWEST_TEST_TUPLES, _TUPLES_PER_UNIT * len(embedded.part.examples.units)))
     return {key: v for risk in risks for key, v in risk.figures(embedded, n, rng).items()}
 
 

@@ -1,5 +1,7 @@
 """Measuring a certificate's ingredients on the bound split."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from pbcurl import devices
@@ -23,6 +25,23 @@ from pbcurl.uses.embed import tuple_losses
 _DRAWS_AT_ONCE = 200
 _FEWER_PRIOR_DRAWS = 4
 _VALUES_AT_ONCE = 2**23
+
+
+def measure_readings(
+    plan: Plan, trained: Trained, inputs: Inputs, exported: EmbeddedPart, monitor: Monitor
+) -> list[Ingredients]:
+    """Measure the claims on the bound split and, if some rows repeat, on its distinct ones."""
+    measured = [measure(plan, trained, inputs, exported, monitor)]
+    if inputs.distinct is None:
+        return measured
+    units = inputs.bound.examples.units
+    counts = np.bincount(units.labels[inputs.distinct], minlength=len(units.counts))
+    _, of_copies = plan.readings(counts.tolist())
+    if not of_copies.measured:
+        return [*measured, replace(measured[0], measurements={})]
+    part = inputs.bound.of_units(inputs.distinct)
+    distinct = replace(inputs, bound=part)
+    return [*measured, measure(of_copies, trained, distinct, replace(exported, part=part), monitor)]
 
 
 def measure(

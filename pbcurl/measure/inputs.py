@@ -5,6 +5,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
+import numpy as np
+
 from pbcurl.certify.embedded import EmbeddedPart, Part, UseFitter
 from pbcurl.certify.sample import Sample
 from pbcurl.data.dataset import Examples
@@ -30,6 +32,7 @@ class Inputs:
     validation: Part | None = None
     test: Part | None = None
     test_new: Part | None = None  # the test set's classes that the training data lacks
+    distinct: np.ndarray | None = None  # the units of `bound`, if identical rows are copies
 
     @cached_property
     def _held_out(self) -> Examples | None:

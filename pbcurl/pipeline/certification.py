@@ -3,13 +3,17 @@
 from dataclasses import asdict, replace
 
 from pbcurl.bounds import grid_index, grid_penalty
-from pbcurl.certify.certificate import Certificate
-from pbcurl.certify.claims import Ingredients, make_claims
+from pbcurl.certify.certificate import Certificate, Population
+from pbcurl.certify.claims import Ingredients, with_claims
 from pbcurl.certify.plan import Plan, PriorForecast, make_plan
 from pbcurl.certify.risk import Figures
+from pbcurl.certify.scopes.base import Independence
 from pbcurl.certify.theorems import THEOREMS
 from pbcurl.config.objects import Config
-from pbcurl.data.checks import column_warnings, duplicate_warnings
+from pbcurl.data.checks import column_warnings
+from pbcurl.data.copies import shared_row_warnings
+from pbcurl.data.related import screen
+from pbcurl.errors import first_few
 from pbcurl.monitor import Monitor
 from pbcurl.notes import Note
 from pbcurl.pipeline.split_data import SplitData
@@ -18,23 +22,30 @@ from pbcurl.uses import claimable
 _EXPECTED_NATS = 1.0  # a posterior stays close to a learned prior
 
 
-def check_data(config: Config, data: SplitData, monitor: Monitor) -> list[Note]:
-    """Say which claims will be absent, and give the warnings that are known before training."""
+def check_data(config: Config, data: SplitData) -> list[Note]:
+    """Refuse data on which a certificate would be false, and warn of what else looks wrong."""
     if not config.method.certifies:
         return []
-    warnings = []
-    if config.splits_data:  # the paper's protocols assume nothing that duplicates would break
-        warnings += duplicate_warnings(data.as_read, data.split, data.sample.law.classes.rho)
-    warnings += column_warnings(data.as_read)
+    source = config.source
+    warnings = column_warnings(data.as_read, data.split, source.listed_features)
+    # The paper's protocols assume nothing that related rows would break.
+    if config.splits_data and source.screened and Independence.UNITS in config.scope.provides:
+        screen(data.as_read, data.dataset, data.split.prior)
+    if config.splits_data and not (data.population.single_rows or source.rows_are_cases):
+        warnings += shared_row_warnings(data.as_read, data.split, data.sample.law.classes.rho)
     warnings += data.warnings
     warnings += _tuning_warnings(config, data.dataset.name)
     warnings += config.scope.warnings(data.dataset.name if data.dataset.public else "")
     warnings += config.architecture.warnings(data.dataset, data.split)
-    for reason in plan_claims(config, data).dropped:
-        monitor.say(reason)
+    return warnings
+
+
+def announce(config: Config, data: SplitData, warnings: list[Note], monitor: Monitor) -> None:
+    """Say before training which claims will be absent or weakened, and give the warnings."""
+    for note in *plan_claims(config, data).dropped, *_about_the_units(data.population):
+        monitor.say(note)
     for warning in warnings:
         monitor.warn(warning)
-    return warnings
 
 
 def plan_claims(config: Config, data: SplitData, forecast: Figures | None = None) -> Plan:
@@ -52,14 +63,12 @@ def plan_claims(config: Config, data: SplitData, forecast: Figures | None = None
 
 
 def certify(
-    config: Config, data: SplitData, plan: Plan, measured: Ingredients, warnings: list[Note]
+    config: Config, data: SplitData, plan: Plan, measured: list[Ingredients], warnings: list[Note]
 ) -> Certificate:
     delta = config.claims.delta
-    claims, ledger = make_claims(plan, measured, delta)
     assumptions = tuple(_assumptions(config, data))
-    return Certificate(
-        delta, claims, ledger, data.population, plan.dropped, assumptions, tuple(warnings)
-    )
+    empty = Certificate(delta, (), (), data.population, plan.dropped, assumptions, tuple(warnings))
+    return with_claims(empty, plan, measured, delta)
 
 
 def prior_read(config: Config, data: SplitData) -> str:
@@ -77,6 +86,7 @@ def _assumptions(config: Config, data: SplitData) -> list[Note]:
     """What the certificate takes on trust."""
     dataset = data.dataset
     stated = config.scope.assumptions(data.population, THEOREMS[config.claims.theorem].needs)
+    stated += [*config.source.assertions(), *_about_the_units(data.population)]
     vouched = {}
     if brought := config.architecture.brought:
         vouched[brought.id] = brought.vouched_for
@@ -100,6 +110,28 @@ def _assumptions(config: Config, data: SplitData) -> list[Note]:
         stated.append(Note(text, "developed-here"))
     stated += [Note(text, "about-the-data") for text in dataset.notes]
     return [*stated, data.extra.assumption] if data.extra else stated
+
+
+def _about_the_units(data: Population) -> list[Note]:
+    notes = []
+    if data.distinct_units is not None:
+        rows = sum(data.bound_units)
+        text = (
+            f"{rows - sum(data.distinct_units):,} of the bound split's {rows:,} rows repeat "
+            "another row. Either all are separate cases that agree, or all are copies, so each "
+            "bound is the larger of those two readings'. If they are separate cases, set "
+            "data.independent=true. If there are both kinds, name each row's case with data.id."
+        )
+        notes.append(Note(text, "identical-rows"))
+    if data.rare_classes:
+        text = (
+            f"These classes have one {data.unit}, so they are never predicted: "
+            f"{first_few(map(repr, data.rare_classes))}. A classifier's or a search's claims count "
+            f"them, {data.rare_weight:.1%} of the data, as always wrong. Test figures leave "
+            "them out."
+        )
+        notes.append(Note(text, "rare-classes"))
+    return notes
 
 
 def _tuning_warnings(config: Config, name: str) -> list[Note]:

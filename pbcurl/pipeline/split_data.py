@@ -12,13 +12,15 @@ from pbcurl.certify.sample import Sample
 from pbcurl.config.objects import Config
 from pbcurl.data.checks import group_warnings
 from pbcurl.data.coding import Coding
+from pbcurl.data.copies import distinct_units
 from pbcurl.data.dataset import Dataset, Examples, digest_of
 from pbcurl.data.extra import Extra, read_extra
 from pbcurl.data.laws import Law
 from pbcurl.data.pretrained import Pretrained
+from pbcurl.data.rare import without_rare_classes
 from pbcurl.data.readers.new_inputs import InputReader
 from pbcurl.data.rows import as_input
-from pbcurl.data.split import Shares, Split, deal, hold_out, with_test_share
+from pbcurl.data.split import ROLES, Shares, Split, deal, hold_out, with_test_share
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ClassWeights
 from pbcurl.errors import DataError, first_few
@@ -48,6 +50,8 @@ class SplitData:
     sample: Sample
     population: Population
     held_out: Units | None  # the units of `prior` that the prior does not train on
+    distinct: np.ndarray | None  # the bound split's units, if identical rows are copies
+    given_rows: int  # of the training data, with those of rare classes
     extra: Extra | None  # more rows for the prior
     data_key: str | None  # for `streams.keyed`
     warnings: tuple[Note, ...]
@@ -55,6 +59,14 @@ class SplitData:
     @property
     def prior(self) -> Examples:
         return self.dataset.train.take(self.split.prior)
+
+    @property
+    def roles(self) -> np.ndarray:
+        """Each given row's index in `ROLES`."""
+        train = self.dataset.train
+        roles = np.full(self.given_rows, ROLES.index("rare"), np.int8)
+        roles[train.positions] = self.split.roles(len(train))
+        return roles
 
     def seeds(self, seed: int, own: str | None) -> Seeds:
         """`own` is the digest of what the user brought."""
@@ -91,6 +103,7 @@ class SplitData:
             ),
             test=part(test and test.of_classes(0, train.classes), "test"),
             test_new=part(test and test.of_classes(train.classes, test.classes), "test"),
+            distinct=self.distinct,
         )
 
 
@@ -112,6 +125,10 @@ def split_data(
     whole = as_fingerprinted(config, dataset, separate_test)
     _check_unit_sizes(whole, config.law)
     as_read = _stratified(config, dataset)
+    given_rows = len(as_read.train)
+    rare: tuple[str, ...] = ()
+    if config.splits_data:
+        as_read, rare = without_rare_classes(as_read)
     prior_settings = config.prior.settings
     shares = Shares(
         prior_settings.share if config.splits_data else None,
@@ -130,6 +147,8 @@ def split_data(
     counts = train.units.counts - (split.test.counts if split.test else 0)
     law = replace(config.law, classes=ClassWeights.of(counts, config.run.rho))
     measured = split.bound.counts if config.splits_data else split.prior.counts
+    # A rare class has one unit, and under uniform weights it counts as much as any other.
+    others = len(counts) if config.run.rho == "uniform" else int(counts.sum())
     population = Population(
         dataset.name,
         whole.fingerprint,
@@ -140,7 +159,15 @@ def split_data(
         tuple(split.prior.counts.tolist()),
         tuple(measured.tolist()),
         asdict(config.augment) if law.on_views else None,
+        rare_classes=rare,
+        rare_weight=len(rare) / (len(rare) + others),
     )
+    distinct = None
+    if config.splits_data and population.single_rows and not config.source.rows_are_cases:
+        distinct = distinct_units(as_read, split)
+    if distinct is not None:
+        by_class = np.bincount(split.bound.labels[distinct], minlength=len(measured))
+        population = replace(population, distinct_units=tuple(by_class.tolist()))
     prior = train.take(split.prior)
     # Unlike the fingerprint, the key ignores a test set, and how labels are spelt or sorted.
     key = digest_of(dataset.encoder_digest, prior, train.take(split.bound)) if with_key else None
@@ -152,7 +179,17 @@ def split_data(
         tuples = len(scope.list_tuples(law, split.bound, Stream.POOL.generator(0)))
     mix = _class_shares(train, split.prior) if train.pooled else law.classes.rho
     names = dataset.class_names
-    sample = Sample(scope, law, measured, names, mix, population.single_rows, tuples, len(prior))
+    sample = Sample(
+        scope,
+        law,
+        measured,
+        names,
+        mix,
+        population.single_rows,
+        tuples,
+        len(prior),
+        population.rare_weight,
+    )
 
     extra = None
     if prior_settings.unlabelled:
@@ -161,7 +198,18 @@ def split_data(
         extra = read_extra(prior_settings.unlabelled, dataset, split, reader)
     held_out = _held_out(config, prior.units)
     return SplitData(
-        as_read, coding, dataset, split, sample, population, held_out, extra, key, warnings
+        as_read,
+        coding,
+        dataset,
+        split,
+        sample,
+        population,
+        held_out,
+        distinct,
+        given_rows,
+        extra,
+        key,
+        warnings,
     )
 
 

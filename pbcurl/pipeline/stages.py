@@ -8,6 +8,7 @@ from pbcurl.architectures.build import build_model, build_network
 from pbcurl.certify.certificate import Certificate
 from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.claims import Ingredients
+from pbcurl.certify.contradiction import without_contradicted
 from pbcurl.certify.embedded import EmbeddedPart
 from pbcurl.certify.plan import Plan
 from pbcurl.certify.risk import Figures
@@ -19,14 +20,15 @@ from pbcurl.learn.losses import Contrast
 from pbcurl.learn.prior import Prior, PriorTask
 from pbcurl.learn.validation import Validation
 from pbcurl.measure.figures import empirical_risk, input_risks, test_risks
-from pbcurl.measure.ingredients import measure, prior_risk, scope_warnings
+from pbcurl.measure.ingredients import measure_readings, prior_risk, scope_warnings
 from pbcurl.measure.inputs import Inputs
 from pbcurl.methods.base import BoundTask, Fitted
 from pbcurl.models.checks import check_encoder
 from pbcurl.models.network import Network
 from pbcurl.models.trained import STAYED, Trained
 from pbcurl.monitor import Monitor
-from pbcurl.pipeline.certification import certify, check_data, plan_claims
+from pbcurl.notes import Note
+from pbcurl.pipeline.certification import announce, certify, check_data, plan_claims
 from pbcurl.pipeline.split_data import SplitData
 from pbcurl.streams import Stream
 
@@ -49,10 +51,15 @@ def run_stages(
     train: Trainer,
     monitor: Monitor,
     own: str | None = None,
+    warnings: list[Note] | None = None,
 ) -> Result:
-    """`own` is a digest of the model and the functions that the user brought, if any."""
+    """`own` is a digest of the model and the functions that the user brought, if any.
+
+    `warnings` are those of `check_data`, if it has been called.
+    """
     seeds = data.seeds(config.run.seed, own)
-    warnings = check_data(config, data, monitor)
+    warnings = check_data(config, data) if warnings is None else warnings
+    announce(config, data, warnings, monitor)
 
     # Learn the prior, and fix the plan. Neither is handed the bound split.
     prior = config.method.learn_prior(
@@ -71,15 +78,19 @@ def run_stages(
     certificate = None
     metrics = {}
     if plan.claims:
-        measured = measure(plan, trained, inputs, exported, monitor)
+        measured = measure_readings(plan, trained, inputs, exported, monitor)
         certificate = certify(config, data, plan, measured, warnings + scope_warnings(exported))
-        metrics = _comparisons(config, data, plan, prior, fitted, measured, raw, inputs)
+        metrics = _comparisons(config, data, plan, prior, fitted, measured[0], raw, inputs)
 
     # Test.
     draws = config.claims.sizes.test_draws
     metrics |= {"validation": prior.forecast, "validation_loss": fitted.validation_loss}
     tested = test_risks(trained, inputs, exported.fitter, draws, monitor)
     metrics = tested | {name: found for name, found in metrics.items() if found}
+    if certificate and inputs.test and _tests_the_claims(config, data):
+        certificate = without_contradicted(
+            certificate, plan, tested, inputs.test.examples.units.counts
+        )
     history = prior.history + fitted.history
     return Result(certificate, metrics, plan, trained, history, inputs, exported)
 
@@ -135,6 +146,11 @@ def bound_task(
         Validation(inputs, contrast, run.seed, run.split_seed) if inputs.validation else None
     )
     return BoundTask(inputs, prior, plan, contrast, validation, run.seed, draw_seed, train)
+
+
+def _tests_the_claims(config: Config, data: SplitData) -> bool:
+    """Whether the test set is new data of the kind that the claims speak of."""
+    return not (config.scope.measures_list or data.dataset.test_differs)
 
 
 def _comparisons(

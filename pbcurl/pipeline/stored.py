@@ -11,12 +11,12 @@ from flax import nnx
 from pbcurl import devices
 from pbcurl.certify.certificate import Certificate
 from pbcurl.certify.claim_settings import Subject
-from pbcurl.certify.claims import Ingredients, Measurements, restate
+from pbcurl.certify.claims import Measurements, restate, stored_ingredients
 from pbcurl.certify.embedded import EmbeddedPart
 from pbcurl.config.objects import Config
 from pbcurl.data.probes import check_probe
 from pbcurl.errors import RunError
-from pbcurl.measure.ingredients import measure
+from pbcurl.measure.ingredients import measure_readings
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline.exported import Exported
 from pbcurl.pipeline.split_data import SplitData, as_fingerprinted, split_data
@@ -32,6 +32,10 @@ from pbcurl.store.weights import read_trained
 
 _NAMES = {Subject.POSTERIOR: "posterior", Subject.DRAW: "network", Subject.PRIOR: "prior network"}
 _ROUNDING = 3e-4  # another device may round a few near-ties the other way
+_OLD_COPIES = (
+    "That the identical rows of this data are separate cases. If they are copies, this certificate "
+    "is false: its release did not allow for them. Train again."
+)
 
 
 def certify(folder: RunFolder, changes: Settings) -> tuple[Certificate, str]:
@@ -47,7 +51,7 @@ def certify(folder: RunFolder, changes: Settings) -> tuple[Certificate, str]:
         raise RunError(f"{folder.path} has been altered. {verification.failures[0]}")
     config = Config.from_settings(settings)
     if config.source.on_disk:
-        dataset = config.source.arranged(config.source.read(Monitor()))
+        dataset = config.source.arranged(read_source(settings, Monitor()))
         whole = as_fingerprinted(config, dataset, folder.read_record().separate_test)
         check_same_data(folder, whole.fingerprint)
     certificate = restate(folder.read_certificate(), read_plan(folder), delta)
@@ -73,6 +77,10 @@ def verify_with_data(
     config = Config.from_settings(settings)
     with_key = record.data_key is not None
     data = split_data(config, read(settings, monitor), record.separate_test, with_key)
+    if data.distinct is not None and folder.read_as_stored("certificate.json")[0] < 3:
+        result.trusted.append(_OLD_COPIES)
+        population = replace(data.population, distinct_units=None)
+        data = replace(data, distinct=None, population=population)
     network = Exported(folder, model, trust).network  # a missing or untrusted one is no failure
 
     def faults() -> Iterator[str]:
@@ -84,8 +92,13 @@ def verify_with_data(
         inputs = whole.prepared(head_only, trained.prior_network, monitor)
         exported = inputs.embedded(trained.network, inputs.bound)
         yield from _fit_faults(folder, config, exported, result.trusted)
-        again = measure(read_plan(folder), trained, inputs, exported, monitor).measurements
-        yield from _measurement_faults(folder, again, result.trusted)
+        plan = read_plan(folder)
+        again = measure_readings(plan, trained, inputs, exported, monitor)
+        stored = stored_ingredients(folder.read_certificate(), plan)
+        for old, new in zip(stored, again, strict=True):
+            yield from _measurement_faults(
+                folder, old.measurements, new.measurements, result.trusted
+            )
 
     result.trusted.remove(MEASUREMENTS)
     result.check("The data, its split, what was fitted to it and the risks agree.", faults())
@@ -107,8 +120,7 @@ def _data_faults(folder: RunFolder, data: SplitData) -> Iterator[str]:
         yield from _coding_faults(folder, data)
     tuples = certificate.claims[0].tuples, data.sample.tuples
     yield from differences(*tuples, "The number of tuples")
-    roles = data.split.roles(len(dataset.train))
-    if record.data_key and not np.array_equal(folder.read_arrays("split")["roles"], roles):
+    if record.data_key and not np.array_equal(folder.read_arrays("split")["roles"], data.roles):
         yield "split.safetensors is not this data's split."
 
 
@@ -142,12 +154,11 @@ def _fit_faults(
 
 
 def _measurement_faults(
-    folder: RunFolder, again: Measurements, trusted: list[str]
+    folder: RunFolder, stored: Measurements, again: Measurements, trusted: list[str]
 ) -> Iterator[str]:
-    stored = Ingredients.from_certificate(read_plan(folder), folder.read_certificate())
     other_streams = folder.read_record().versions["numpy"] != np.__version__
-    for (subject, risk), measurement in stored.measurements.items():
-        for old, new in zip(measurement.estimates, again[subject, risk].estimates, strict=True):
+    for (subject, risk), measurement in again.items():
+        for old, new in zip(stored[subject, risk].estimates, measurement.estimates, strict=True):
             spread = abs(math.sqrt(new.variance or 0) - math.sqrt(old.variance or 0))
             gap = max(abs(new.mean - old.mean), spread / 10)
             if gap <= _ROUNDING:

@@ -25,7 +25,7 @@ from pbcurl.learn import loop
 from pbcurl.models.network import Network
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline import own_code
-from pbcurl.pipeline.certification import plan_claims, prior_read
+from pbcurl.pipeline.certification import check_data, plan_claims, prior_read
 from pbcurl.pipeline.exported import Exported
 from pbcurl.pipeline.outline import outline
 from pbcurl.pipeline.split_data import SplitData, split_data
@@ -73,22 +73,24 @@ def train(
     if known["out"] is not None:
         folder = RunFolder(Path(known["out"]).expanduser(), writable=devices.is_writer())
 
-    dataset = read(known, monitor)
+    read_as = folder.read_record().read_as if _has_begun(folder) else {}
+    dataset = read(known | read_as, monitor)
     resolved, separate_test = _settings_for(folder, _anchored(given), dataset)
     config, data = prepare(resolved, dataset, separate_test)
     opening = outline(config, data, resolved.settings, resolved.recipe)
     model = model_for(config, data) if model is None else model
     network = network_for(config, data, model)
     record = _record(config, data, network, model, tuple(sorted(given)))
-    record = replace(record, recipe=resolved.recipe, separate_test=separate_test)
+    record = replace(record, recipe=resolved.recipe, separate_test=separate_test, read_as=read_as)
 
     def fill() -> None:
+        warnings = check_data(config, data)  # so that a refusal leaves no run behind
         monitor.say(opening + (f"\nTo resume: {resume}" if resume else ""))
         stamped = replace(record, sweep_stamp=_sweep_stamp(record, folder, config, slot))
         folder.write_json("run.json", asdict(stamped))
         folder.write_settings(resolved.settings)
         trainer = partial(loop.train, checkpoints=folder.checkpoints, monitor=monitor)
-        result = run_stages(config, data, network, trainer, monitor, record.own)
+        result = run_stages(config, data, network, trainer, monitor, record.own, warnings)
         write_result(folder, config, data, network, result, stamped, in_sweep=slot is not None)
 
     if known["out"] is None:
@@ -127,13 +129,17 @@ def prepare(
     return config, data
 
 
+def _has_begun(folder: RunFolder) -> bool:
+    return folder.has("run.json") and folder.has("config.yaml")
+
+
 def _settings_for(folder: RunFolder, given: Settings, dataset: Dataset) -> tuple[Resolved, bool]:
     """The settings, and how a test share is dealt. A run that has begun keeps its own.
 
     The user's settings name that run if they agree with it, and if those that were given then, and
     are left out now, come to the same values.
     """
-    if not (folder.has("run.json") and folder.has("config.yaml")):
+    if not _has_begun(folder):
         return resolve_for(given, dataset), False
     stored = folder.read_settings()
     record = folder.read_record()

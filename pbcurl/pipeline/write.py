@@ -38,7 +38,7 @@ def write_result(
         probe = probe_input(weights, data.dataset.example_shape)
         files[Classify.file]["probe"] = Embedder(network)(weights, probe)
     files["network"] = weights
-    files["split"] = {"roles": data.split.roles(len(data.dataset.train))}
+    files["split"] = {"roles": data.roles}
     for name, arrays in files.items():
         folder.write_arrays(name, arrays)
 

@@ -22,7 +22,7 @@ FLOOR = "floor"  # the collisions, which are a part of the empirical risk
 def parts(claim: Claim) -> dict[str, float]:
     """The terms that sum to the bound. The confidence term is the slack at zero divergence."""
     alone = _theorem(claim).bound(_means(claim), 0.0, claim.m, claim.theorem_delta)
-    undiverged = min(claim.bound, claim.offset + alone)
+    undiverged = min(claim.bound, _claimed(claim, alone))
     floor = min(claim.floor, claim.empirical)
     empirical = claim.empirical - floor
     slack = claim.empirical_bound - claim.empirical
@@ -49,7 +49,7 @@ def with_more_data(claim: Claim, factor: float) -> float:
     bound = _theorem(claim).with_more_data(
         _means(claim), nats, claim.m, claim.theorem_delta, factor
     )
-    return min(1.0, claim.offset + bound)
+    return _claimed(claim, bound)
 
 
 def formulas(claims: Iterable[Claim]) -> list[str]:
@@ -58,6 +58,12 @@ def formulas(claims: Iterable[Claim]) -> list[str]:
     for claim in claims:
         users[_theorem(claim).formula].append(label(claim))
     return [f"For {', '.join(names)}: {formula}." for formula, names in users.items()]
+
+
+def _claimed(claim: Claim, bound: float) -> float:
+    """A bound on the whole risk, from one on its measured part."""
+    rare = claim.rare or 0.0
+    return rare + (1 - rare) * min(1.0, claim.offset + bound)
 
 
 def _theorem(claim: Claim) -> Theorem:

@@ -114,6 +114,7 @@ def _certificate_sections(
         return {}, {}, {}
     claims = in_order(certificate)
     risks = [claim for claim in in_order(certificate, 1) if statement_of(claim.risk).primary]
+    risks = [claim for claim in risks if not claim.withdrawn and claim.reading != "too_few"]
     content = {
         "certificate": certificate,
         "confidence": confidence(certificate.delta),
@@ -130,10 +131,10 @@ def _certificate_sections(
         "claims": pd.DataFrame(claim_rows(certificate, metrics)),
         "ledger": pd.DataFrame(ledger),
     }
-    figures = {
-        "anatomy": charts.anatomy(risks, metrics),
-        "more_data": charts.more_data(risks[:_MOST_PANELS]),
-    }
+    figures = {}
+    if risks:
+        figures["anatomy"] = charts.anatomy(risks, metrics)
+        figures["more_data"] = charts.more_data(risks[:_MOST_PANELS])
     return content, tables, figures
 
 

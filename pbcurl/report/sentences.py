@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Context, Decimal
 
-from pbcurl.certify.certificate import Certificate, Claim, Population
+from pbcurl.certify.certificate import Certificate, Claim, Population, upward
 from pbcurl.certify.scopes import scope_of
 from pbcurl.uses import statement_of
 
@@ -50,5 +50,11 @@ def promises(claims: Iterable[Claim], data: Population) -> dict[str, list[str]]:
 
 
 def _promise(claim: Claim) -> str:
+    if withdrawn := claim.withdrawn:
+        return (
+            f"nothing is claimed of the {label(claim)} risk. Its bound of "
+            f"{upward(withdrawn.bound):.3f} is withdrawn, since the test set's risk is "
+            f"{withdrawn.test:.3f}, which is higher beyond chance."
+        )
     verdict = f", which is {claim.verdict}" if claim.verdict else ""
     return (statement_of(claim.risk).promise(claim) + verdict).rstrip(".") + "."

@@ -2,6 +2,7 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 from rich import box
 from rich.console import Console
@@ -55,6 +56,10 @@ def remarks(certificate: Certificate, metrics: Metrics) -> str:
     notes = []
     if floor := max(claim.floor for claim in certificate.claims):
         notes.append(f"No network's contrastive risk is below {floor:.3g}.")
+    for rows_are, claims in zip(("separate cases", "copies"), certificate.readings, strict=False):
+        shown = in_order(replace(certificate, claims=claims), 1)
+        listed = ", ".join(f"{label(claim)} {claim.shown:.3f}" for claim in shown)
+        notes.append(f"If the identical rows are {rows_are}, the bounds are: {listed}.")
     if untrained := metrics.get("untrained"):
         notes.append(
             f"Untrained, the network's contrastive risk is {untrained['contrastive']:.3f}."
@@ -115,16 +120,18 @@ def claim_rows(certificate: Certificate, metrics: Metrics) -> list[dict[str, str
     rows = []
     for claim in in_order(certificate):
         holdout = claim.holdout
+        says_nothing = claim.verdict in ("vacuous", "withdrawn")
+        unmeasured = claim.reading == "too_few"
         rows.append(
             {
                 "risk": label(claim),
-                "bound": "vacuous" if claim.verdict == "vacuous" else _number(claim.shown),
-                "empirical": _number(None if claim.transfer else claim.empirical),
+                "bound": str(claim.verdict) if says_nothing else _number(claim.shown),
+                "empirical": _number(None if claim.transfer or unmeasured else claim.empirical),
                 "test": _number(tested(claim, metrics)),
                 "prior": _number(holdout.empirical if holdout else None),
                 "hold-out": _number(upward(holdout.bound) if holdout else None),
                 "chance": _number(claim.chance),
-                "m": f"{int(claim.m):,}",
+                "m": "-" if unmeasured else f"{int(claim.m):,}",
                 "nats": f"{claim.divergence:,.1f}",
             }
         )

@@ -47,6 +47,8 @@ def convert(key: str, value: Any, kind: Any) -> Any:
             if not isinstance(value.get("_target_"), str):
                 raise ConfigError(f"{key}._target_ must name your function, as in my_module.loss.")
             return convert(key, dict(value), dict)
+        if isinstance(value, numbers.Real) and Count in arguments:
+            return convert(key, value, Count)
         return convert(key, value, arguments[0])
     if kind is Name:
         return str(value) if type(value) is int else convert(key, value, str)

@@ -16,4 +16,5 @@ Reader = Callable[[Settings, Monitor], Dataset]
 
 def read_source(settings: Settings, monitor: Monitor) -> Dataset:
     """Read the data that the settings name."""
-    return SOURCES[settings["data.name"]].from_settings(settings).read(monitor)
+    source = SOURCES[settings["data.name"]].from_settings(settings)
+    return source.in_units(source.read(monitor), monitor)

@@ -3,7 +3,7 @@
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers.arrays import read_arrays
 from pbcurl.monitor import Monitor
-from pbcurl.sources.base import UserFile
+from pbcurl.sources.user_data import UserFile
 
 
 class Arrays(UserFile):

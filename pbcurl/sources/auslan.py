@@ -44,7 +44,9 @@ class Auslan(Source):
         train = _examples(arrays["frames"][:, :-1])
         test = _examples(arrays["frames"][:, -1:])
         signs = tuple(arrays["signs"].tolist())
-        return Dataset("auslan", train, test, signs, "recording", (_NOTE,), salt=0)
+        return Dataset(
+            "auslan", train, test, signs, "recording", (_NOTE,), test_differs=True, salt=0
+        )
 
 
 def _examples(frames: np.ndarray) -> Examples:

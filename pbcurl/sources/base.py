@@ -1,16 +1,14 @@
 """`Source`, the base class of every kind of `data=`."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import ClassVar, Literal
 
 from pbcurl.data.axes import SMALLEST_SIDE, channels_last, is_other_layout
 from pbcurl.data.dataset import Dataset
 from pbcurl.monitor import Monitor
-from pbcurl.settings import Configurable, DataProfile, Settings, adaptive
-from pbcurl.settings.values import Share
+from pbcurl.notes import Note
+from pbcurl.settings import Configurable, DataProfile, adaptive
 
 _EMBEDDING_WIDTHS = range(128, 4097)  # rows of this width are taken for embeddings
 _MOST_EMBEDDINGS = 200_000  # with more rows, training from scratch does as well as adapting them
@@ -37,6 +35,29 @@ class Source(Configurable, ABC):
         """The share of its units that the split moves to a test set."""
         return 0.0
 
+    @property
+    def rows_are_cases(self) -> bool:
+        """Whether identical rows are asserted to be separate cases."""
+        return True
+
+    @property
+    def screened(self) -> bool:
+        """Whether its prior split is searched for related rows."""
+        return False
+
+    @property
+    def listed_features(self) -> tuple[str, ...]:
+        """The columns that the user named as features."""
+        return ()
+
+    def assertions(self) -> list[Note]:
+        """What the user asserts of its units, for the certificate's assumptions."""
+        return []
+
+    def in_units(self, dataset: Dataset, monitor: Monitor) -> Dataset:
+        """The data set that was read, with its rows joined into the units that were asked for."""
+        return dataset
+
     def arranged(self, dataset: Dataset) -> Dataset:
         """The data set with any images in the layout that the built-in models take."""
         shape = dataset.example_shape
@@ -54,43 +75,10 @@ class Source(Configurable, ABC):
             int(units.counts.min()),
             dataset.train.classes,
             grouped=len(units) < len(dataset.train),
-            spanning=dataset.train.spanning,
+            spanning=dataset.train.spanning or dataset.train.pooled,
             encoded=dataset.encoder is not None,
             tuned_on=self.tuned_on,
         )
-
-
-@dataclass(frozen=True)
-class UserData(Source):
-    """A user's own data, a share of which can be set aside for testing."""
-
-    test_share: Share = 0.0
-
-    @property
-    def test_fraction(self) -> float:
-        return self.test_share
-
-    def conflicts(self, settings: Settings) -> Iterator[str]:
-        if self.test_share and settings["data.test_path"]:
-            yield "data.test_path and data.test_share both make a test set. Keep one."
-
-
-@dataclass(frozen=True)
-class UserFile(UserData):
-    """A user's file or folder."""
-
-    example_path: ClassVar[str]
-
-    path: str | None = None
-
-    @property
-    def location(self) -> Path:
-        return Path(self.path or "").expanduser()
-
-    def conflicts(self, settings: Settings) -> Iterator[str]:
-        if not self.path:
-            yield f"data={settings['data.name']} needs data.path={self.example_path}."
-        yield from super().conflicts(settings)
 
 
 def _kind_of_examples(dataset: Dataset) -> Literal["images", "embeddings", "rows", "tensors"]:

@@ -19,7 +19,7 @@ from pbcurl.errors import DataError, first_few, naming
 from pbcurl.monitor import Monitor
 from pbcurl.settings import Settings, adaptive
 from pbcurl.settings.values import Count
-from pbcurl.sources.base import UserFile
+from pbcurl.sources.user_data import UserFile
 
 _PART = re.compile(r"(?:.*[-_ ])?(train|test|val)(?:ing|id|idation)?(?:[-_ ]?(?:set|data|images))?")
 _TITLES = "its folders", "its groups' folders"  # what messages call the labels and the groups

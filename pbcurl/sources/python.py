@@ -1,8 +1,6 @@
 """The arrays, frames and texts that `pbcurl.fit` is handed."""
 
 import os
-from collections.abc import Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -16,24 +14,14 @@ from pbcurl.data.readers.table import TableReader
 from pbcurl.errors import DataError
 from pbcurl.monitor import Monitor
 from pbcurl.settings import Settings
-from pbcurl.sources.base import UserData
+from pbcurl.sources.user_data import UserTable
 
 Given = tuple[Any, Any, Any]  # x, y and groups
 _NAME = "your data"
 
 
-@dataclass(frozen=True)
-class Python(UserData):
+class Python(UserTable):
     on_disk = False
-
-    columns: ColumnSettings = field(default_factory=ColumnSettings)
-
-    @classmethod
-    def implied(cls, given: Settings) -> Settings:
-        return ColumnSettings.implied(given)
-
-    def conflicts(self, settings: Settings) -> Iterator[str]:
-        return self.columns.conflicts(settings)
 
     def read(self, monitor: Monitor) -> Dataset:
         raise DataError(
@@ -44,7 +32,11 @@ class Python(UserData):
 
 def read_objects(train: Given, test: Given, settings: Settings, monitor: Monitor) -> Dataset:
     """Make a data set of these objects. The settings may name columns, which both frames have."""
-    columns = Python.from_settings(settings).columns
+    source = Python.from_settings(settings)
+    return source.in_units(_assembled(train, test, source.columns, monitor), monitor)
+
+
+def _assembled(train: Given, test: Given, columns: ColumnSettings, monitor: Monitor) -> Dataset:
     if any(isinstance(x, str | os.PathLike) for x in (train[0], test[0])):
         raise DataError("fit takes an array or a DataFrame. For a file, use pbcurl train.")
     frame, test_frame = (as_frame(x, columns.text or TEXT) for x in (train[0], test[0]))

@@ -1,33 +1,21 @@
 """A user's table, in a file."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.readers.arrays import RawExamples, read_arrays
-from pbcurl.data.readers.layout import ColumnSettings
 from pbcurl.data.readers.table import TableReader
 from pbcurl.errors import naming
 from pbcurl.monitor import Monitor
-from pbcurl.settings import Settings
-from pbcurl.sources.base import UserFile
+from pbcurl.sources.user_data import UserFile, UserTable
 
 
 @dataclass(frozen=True)
-class Table(UserFile):
+class Table(UserFile, UserTable):
     example_path = "FILE.csv"
 
     test_path: str | None = None
-    columns: ColumnSettings = field(default_factory=ColumnSettings)
-
-    @classmethod
-    def implied(cls, given: Settings) -> Settings:
-        return ColumnSettings.implied(given)
-
-    def conflicts(self, settings: Settings) -> Iterator[str]:
-        yield from super().conflicts(settings)
-        yield from self.columns.conflicts(settings)
 
     def read(self, monitor: Monitor) -> Dataset:
         path = self.location

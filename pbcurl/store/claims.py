@@ -38,6 +38,7 @@ def read_plan(folder: RunFolder) -> Plan:
         single_rows=data.single_rows,
         tuples=tuples if scope.measures_list else None,
         prior_rows=max(claim.gallery or 0 for claim in certificate.claims),
+        rare_weight=data.rare_weight,
     )
     risks = [risk for use in uses_of(settings) for risk in use.risks(sample)]
     return folder.read_record().planned(ClaimSettings.from_settings(settings), sample, risks)

@@ -12,6 +12,7 @@ from pbcurl.certify.certificate import (
     HoldOut,
     Population,
     SurrogateLoss,
+    Withdrawal,
 )
 from pbcurl.certify.claim_settings import ClaimSettings, Subject
 from pbcurl.certify.estimate import Estimate
@@ -120,6 +121,7 @@ def certificate_from_json(stored: Json) -> Certificate:
         del fields["verdict"]
         fields |= {name: fields.pop(key, None) for name, key in OPTIONAL.items()}
         fields["holdout"] = entry["holdout"] and HoldOut(**_with_estimates(entry["holdout"]))
+        fields["withdrawn"] = fields["withdrawn"] and Withdrawal(**fields["withdrawn"])
         return Claim(**fields)
 
     notes = {
@@ -132,6 +134,7 @@ def certificate_from_json(stored: Json) -> Certificate:
         tuple(Entry(**entry) for entry in stored["ledger"]),
         Population(**tuples_for_lists(stored["data"])),
         **notes,
+        readings=tuple(tuple(map(claim, claims)) for claims in stored["readings"]),
     )
 
 

@@ -167,6 +167,7 @@ def _examine(
 def _defining_settings(settings: dict[str, Any], separate_test: bool) -> list[str]:
     """The keys that say what a claim is about."""
     keys = ["scope", "tuples", "b", "rho", "delta", "dependence.T", "dependence.layout"]
+    keys += ["data.independent", "data.id"]
     if LAWS[settings["tuples"]].on_views:  # they are made with the prior split's deviations
         keys += [key for key in settings if key.startswith("augment.")]
         keys += ["split_seed", "prior.share", "posterior.validation"]

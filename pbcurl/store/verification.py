@@ -13,7 +13,7 @@ import numpy as np
 from pbcurl.bounds import grid_log_std
 from pbcurl.certify.certificate import FORMAT
 from pbcurl.certify.claim_settings import Subject
-from pbcurl.certify.claims import Ingredients, make_claims, restate
+from pbcurl.certify.claims import Ingredients, restate, stored_ingredients, with_claims
 from pbcurl.certify.estimate import Measurement
 from pbcurl.certify.plan import PlannedClaim
 from pbcurl.certify.risk import Risk
@@ -164,11 +164,15 @@ def _claim_faults(folder: RunFolder) -> Iterator[str]:
         if index is None or not all(np.allclose(w, grid_log_std(index), 0, 1e-12) for w in widths):
             yield f"The prior's variance is not the grid's at grid_index {index}."
         trained = replace(trained, grid_index=index)
-    measurements = Ingredients.from_certificate(plan, certificate).measurements
+    measurements = [stored.measurements for stored in stored_ingredients(certificate, plan)]
     uses = uses_of(settings)
     possible = set(claimable(uses, plan.claims[0].whole, settings["claims"])[0])
-    for planned in filter(None, [*plan.claims, *(claim.comparison for claim in plan.claims)]):
-        yield from _plan_faults(planned, measurements[planned.key], possible)
+    for reading, found in zip(
+        plan.readings(certificate.data.distinct_units), measurements, strict=True
+    ):
+        for planned in [*reading.claims, *(claim.comparison for claim in reading.claims)]:
+            if planned and not planned.too_few:
+                yield from _plan_faults(planned, found[planned.key], possible)
     for use in uses:
         if use.is_fitted(use.own(certificate.claims)):
             yield from use.stored_faults(read_fitted(folder, use), certificate)
@@ -176,8 +180,8 @@ def _claim_faults(folder: RunFolder) -> Iterator[str]:
     names = [str(int(x) if isinstance(x, float) and x % 1 == 0 else x) for x in labels]
     yield from differences(names, certificate.data.classes, "run.json: labels")
     delta = plan.claims[0].settings.delta
-    claims, ledger = make_claims(plan, Ingredients.from_weights(plan, measurements, trained), delta)
-    expected = replace(certificate, delta=delta, claims=claims, ledger=ledger)
+    measured = [Ingredients.from_weights(plan, found, trained) for found in measurements]
+    expected = with_claims(replace(certificate, delta=delta), plan, measured, delta)
     yield from differences(asdict(certificate), asdict(expected), "certificate.json:")
     for name in folder.names():
         if name.startswith("certificate-delta-"):

@@ -148,7 +148,9 @@ class ClassTop1(ClassifierRisk):
     def narrowed(self, sample: Sample) -> Sample:
         """Keep its class alone, so that m is that class's number of units."""
         counts = sample.counts[[sample.class_names.index(self.class_)]]
-        return replace(sample, law=replace(sample.law, classes=ONE_CLASS), counts=counts)
+        return replace(
+            sample, law=replace(sample.law, classes=ONE_CLASS), counts=counts, rare_weight=0.0
+        )
 
     def chance(self, sample: Sample) -> float:
         """No blind guess does better than a uniform one on its worst class."""

@@ -23,4 +23,6 @@ class Unseen(Scope):
     def about(self, claim: Claim, data: Population) -> str:
         sizes = f" (each {data.unit} counting once, whatever its size)" if data.grouped else ""
         weights = class_weights_in_words(claim, data)
+        if data.rare_classes and not claim.rare and claim.class_ is None:
+            weights += f", in the {len(data.classes):,} classes that have several {data.unit}s"
         return f"on new {data.unit}s like those of {data.name}{sizes}{weights}"

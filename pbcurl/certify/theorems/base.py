@@ -65,6 +65,10 @@ class Theorem(ABC):
         """Make the theorem, with its fields fixed from the forecast."""
         return cls()
 
+    def resized(self, sample: Sample) -> Self:
+        """Return the same theorem for a bound split with other counts."""
+        return self
+
     def applies(self, risk: Risk, subject: Subject, sample: Sample) -> bool:
         """Whether it is true of such a claim."""
         return subject in self.subjects and self.needs in sample.scope.provides

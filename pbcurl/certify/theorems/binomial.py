@@ -37,6 +37,9 @@ class Binomial(Theorem):
     def prepare(cls, forecast: ClaimForecast) -> Self:
         return cls(int(forecast.sample.counts.sum()))
 
+    def resized(self, sample: Sample) -> Self:
+        return replace(self, n=int(sample.counts.sum()))
+
     def applies(self, risk: Risk, subject: Subject, sample: Sample) -> bool:
         counted = risk.is_coin(sample) and risk.t(sample) == 1 and self.n == sample.counts.sum()
         return bool(counted) and super().applies(risk, subject, sample)

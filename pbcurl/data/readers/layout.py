@@ -26,6 +26,8 @@ class ColumnSettings(Configurable):
 
     label: Name | None = None
     group: Name | None = None
+    id: Name | None = None
+    time: Name | None = None
     columns: tuple[Name, ...] = ()
     drop: tuple[Name, ...] = ()
     categories: tuple[Name, ...] = ()
@@ -35,7 +37,12 @@ class ColumnSettings(Configurable):
     @property
     def names_columns(self) -> bool:
         """Whether any column is chosen or dropped by name."""
-        return bool(self.label or self.group or self.text or self.columns or self.drop)
+        return bool(self.label or self.unit or self.time or self.text or self.columns or self.drop)
+
+    @property
+    def unit(self) -> str | None:
+        """The column that says which rows are one unit. Rows with one id are one case."""
+        return self.group or self.id
 
     @classmethod
     def implied(cls, given: Settings) -> Settings:
@@ -79,23 +86,29 @@ class Layout:
                     found += places.get(name) or _find(names, name, patterns)
             return found
 
-        label, group, text = (
+        label, group, text, time = (
             next(iter(find([name], False)), None)
-            for name in (config.label, config.group, config.text)
+            for name in (config.label, config.unit, config.text, config.time)
         )
+        identifier = find([config.id], False)
         chosen, dropped, categories = (
             find(wanted, True) for wanted in (config.columns, config.drop, config.categories)
         )
         problems.check()
-        if len(named := [at for at in (label, group, text) if at is not None]) > len(set(named)):
-            raise DataError("data.label, data.group and data.text must name different columns.")
-        others = {label, group, *dropped}
+        if len(named := [at for at in (label, group, text, time) if at is not None]) > len(
+            set(named)
+        ):
+            raise DataError(
+                "data.label, data.group, data.id, data.time and data.text must name "
+                "different columns."
+            )
+        others = {label, group, *identifier, *dropped} - {time}  # which is read as a feature is
         unnamed = []
         if not chosen:
             left = [at for at, name in enumerate(names) if not _INDEX.fullmatch(name)]
             unnamed = [at for at in left if _UNNAMED.fullmatch(names[at]) and at not in others]
             chosen = sorted({*left} - {*unnamed})
-        features = [at for at in dict.fromkeys([*chosen, text]) if at is not None]
+        features = [at for at in dict.fromkeys([*chosen, text, time]) if at is not None]
         features = [at for at in features if at not in others]
         if not features:
             raise DataError(f"it has no column of features left, among {first_few(names)}.")

@@ -49,7 +49,7 @@ class TableReader:
 
     def dataset(self, name: str, train: RawExamples, test: RawExamples) -> Dataset:
         """Make a data set of tables that this reader has read."""
-        label, group = self._config.label, self._config.group
+        label, group = self._config.label, self._config.unit
         titles = (f"column {label!r}", f"column {group!r}") if label or group else ("y", "groups")
         schema = Schema(tuple(self._columns), self._levels, self._forced)
         return replace(assemble(name, train, test, titles, self._encoder), schema=schema)
@@ -77,7 +77,7 @@ class TableReader:
             known = tuple(column.name for column in self._columns if column.kind == "category")
             config = replace(config, columns=names, text=text, drop=(), categories=known)  # type: ignore
         with naming(name):
-            expected = [n for n in (config.label, config.group, config.text) if n]
+            expected = [n for n in (config.label, config.unit, config.text) if n]
             table = open_table(source, expected or config.columns)
             layout = Layout.of(table.names, config)
             decimal = _decimal_mark(table, layout)

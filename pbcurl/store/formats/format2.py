@@ -9,6 +9,8 @@ Json = dict[str, Any]
 # The share of each class that its defaults were tuned on, in general and for fixed features.
 _TUNED_ON = {"digits": 0.5, "auslan": 0.5, "cifar100": 0.7}
 _FEATURES_TUNED_ON = {"digits": 0.1, "auslan": 0.125, "cifar100": 0.1}
+_LATER_DATA = {"independent": False, "near_copies": None, "period": None, "id": None, "time": None}
+_LATER_POPULATION: Json = {"distinct_units": None, "rare_classes": [], "rare_weight": 0.0}
 _PAIRS = {  # what training read under each tuple law
     "class": "which examples share a class",
     "none": "which examples share a class",
@@ -21,7 +23,7 @@ _PAIRS = {  # what training read under each tuple law
 def upgrade(name: str, content: Json, read: Callable[[str], Json]) -> Json:
     """The content of the file with that name, as format 3 has it. `read` gives another file's."""
     if name == "config.yaml":
-        return content | {"data": _without(content["data"], "test_order")}
+        return content | {"data": _without(content["data"], "test_order") | _LATER_DATA}
     if name == "run.json":
         return _run(content, read("config.yaml"))
     if name.startswith("certificate"):
@@ -74,16 +76,16 @@ def _prior_read(config: Json) -> str:
 
 
 def _read_as(record: Json, config: Json) -> Json:
-    """Format 1, which has no key, passed over unnamed columns and inner folders by itself."""
-    if record["data_key"] is not None:
-        return {}
-    if config["data"]["name"] == "images" and len(record["labels"]) > 1:
+    """A column that numbers the rows was a feature. Format 1 also passed over inner folders."""
+    is_format_1 = record["data_key"] is None
+    if is_format_1 and config["data"]["name"] == "images" and len(record["labels"]) > 1:
         return {"data.folders": ["label"]}
     return {"data.columns": record["columns"], "data.drop": []} if record["columns"] else {}
 
 
 def _certificate(content: Json) -> Json:
-    return content | {"claims": [_without(claim, "lam") for claim in content["claims"]]}
+    claims = [_without(claim, "lam") for claim in content["claims"]]
+    return content | {"claims": claims, "readings": [], "data": content["data"] | _LATER_POPULATION}
 
 
 def _map(sample: Json) -> Json:

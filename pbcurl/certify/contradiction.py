@@ -1,0 +1,72 @@
+"""Withdrawing the claims that a test set contradicts, beyond chance."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from jaxtyping import Int
+
+from pbcurl.bounds import holdout_bound
+from pbcurl.certify.certificate import Certificate, Withdrawal
+from pbcurl.certify.claim_settings import Subject
+from pbcurl.certify.claims import restate
+from pbcurl.certify.plan import Plan, PlannedClaim
+from pbcurl.certify.risk import Figures
+from pbcurl.notes import Note
+
+FEWEST_TEST_TUPLES = 10_000  # behind a test figure that is sampled
+
+
+def without_contradicted(
+    certificate: Certificate,
+    plan: Plan,
+    tested: Mapping[str, Figures],
+    counts: Int[np.ndarray, " strata"],
+) -> Certificate:
+    """Withdraw each claim whose bound lies below a lower confidence limit on its test risk.
+
+    That only raises bounds, so it costs nothing of δ. If the test set is like the training data,
+    all the limits hold together with probability 1 − δ.
+
+    Args:
+        tested: The test figures, as `metrics.json` has them.
+        counts: The test set's units in each stratum.
+    """
+    claims = list(certificate.claims)
+    delta = certificate.delta / len(plan.claims)
+    for index, planned in enumerate(plan.claims):
+        figures = tested.get(
+            "test_posterior" if planned.subject is Subject.POSTERIOR else "test", {}
+        )
+        if planned.risk.primary and (risk := figures.get(planned.risk.key)) is not None:
+            least = planned.unscaled(lower_limit(planned, risk, counts, delta))
+            if least > claims[index].bound:
+                withdrawal = Withdrawal(claims[index].bound, planned.unscaled(risk), least)
+                claims[index] = replace(claims[index], withdrawn=withdrawal)
+    if not any(claim.withdrawn for claim in claims):
+        return certificate
+    warning = Note(
+        "The test set contradicts a claim, so the training rows are related, or the test set is "
+        "not like them. The other claims rest on the same assumptions.",
+        "contradicted",
+    )
+    marked = replace(certificate, claims=tuple(claims), warnings=(*certificate.warnings, warning))
+    return restate(marked, plan, certificate.delta)
+
+
+def lower_limit(
+    planned: PlannedClaim, risk: float, counts: Int[np.ndarray, " strata"], delta: float
+) -> float:
+    """Return a limit that the true risk is above, but for probability `delta`.
+
+    The test figure `risk` leaves out the classes that have no units, so those count as never wrong.
+    """
+    sample = planned.risk.narrowed(replace(planned.whole, counts=counts))
+    present = sample.counts > 0
+    rho = sample.law.classes.rho[present]
+    m = float((sample.counts[present] / (planned.risk.t(sample) * rho / rho.sum())).min())
+    if planned.sampling.draws:  # by Hoeffding's inequality
+        delta /= 2
+        risk = max(0.0, risk - math.sqrt(math.log(1 / delta) / (2 * FEWEST_TEST_TUPLES)))
+    return float(rho.sum()) * (1 - holdout_bound(1 - risk, m, delta))
