@@ -19,15 +19,16 @@ from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
 from pbcurl.certify.certificate import Certificate, Claim
+from pbcurl.cli.launch import register_settings
 from pbcurl.cli.process import tune_process
 from pbcurl.cli.sweep import settings_of
-from pbcurl.cli.train import register_settings
 from pbcurl.config.resolve import Resolved, before_reading
 from pbcurl.config.schema import given_settings
 from pbcurl.data.dataset import Dataset
 from pbcurl.files import CONF
 from pbcurl.learn.loop import train
 from pbcurl.monitor import Monitor
+from pbcurl.pipeline.certification import check_data
 from pbcurl.pipeline.stages import Result, network_for, run_stages
 from pbcurl.pipeline.train import prepare, resolve_for
 from pbcurl.settings import flatten
@@ -63,7 +64,8 @@ def run(settings: Mapping[str, Any], dataset: Dataset, monitor: Monitor | None =
     monitor = monitor or Monitor()
     config, data = prepare(resolved(settings, dataset), dataset)
     trainer = partial(train, checkpoints=None, monitor=monitor)
-    return run_stages(config, data, network_for(config, data), trainer, monitor)
+    warnings = check_data(config, data)
+    return run_stages(config, data, network_for(config, data), trainer, monitor, None, warnings)
 
 
 def machine() -> str:

@@ -3,16 +3,21 @@
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from pbcurl.errors import PbcurlError
+from pbcurl.errors import PbcurlError, PbcurlWarning
 
 if TYPE_CHECKING:
     from pbcurl import bounds
-    from pbcurl.api.fit import fit
+    from pbcurl.api.fit import fit, tune
     from pbcurl.api.run import Run, load
 
 __version__ = "0.2.0"
-__all__ = ["PbcurlError", "Run", "bounds", "fit", "load"]
-_HOMES = {"fit": "pbcurl.api.fit", "load": "pbcurl.api.run", "Run": "pbcurl.api.run"}
+__all__ = ["PbcurlError", "PbcurlWarning", "Run", "bounds", "fit", "load", "tune"]
+_HOMES = {
+    "fit": "pbcurl.api.fit",
+    "tune": "pbcurl.api.fit",
+    "load": "pbcurl.api.run",
+    "Run": "pbcurl.api.run",
+}
 
 
 def __getattr__(name: str) -> Any:

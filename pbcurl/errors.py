@@ -31,6 +31,10 @@ class TrainingDiverged(PbcurlError):
     """The loss or a weight stopped being finite."""
 
 
+class PbcurlWarning(UserWarning):
+    """Something that may undermine a certificate, or that has weakened it."""
+
+
 class Problems:
     """Faults of one input, gathered so that the user hears of them all at once."""
 

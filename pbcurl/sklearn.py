@@ -1,29 +1,32 @@
 """`pbcurl.fit` as a scikit-learn estimator."""
 
+import inspect
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from sklearn import get_config
 from sklearn.base import (
     BaseEstimator,
     ClassifierMixin,
     ClassNamePrefixFeaturesOutMixin,
     TransformerMixin,
+    clone,
 )
-from sklearn.utils import Tags, check_array, check_consistent_length, column_or_1d
+from sklearn.utils import Tags, _safe_indexing, check_array, check_consistent_length, column_or_1d
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 import pbcurl
+from pbcurl.api.features import roles_for
+from pbcurl.api.fit import TEST_SET
 from pbcurl.data.readers.frames import TEXT, as_frame, is_texts
 from pbcurl.errors import PbcurlError
 
 __all__ = ["CertifiedClassifier"]
-
-_TEST_SET = ("x_test", "y_test", "groups_test")
 
 
 class CertifiedClassifier(
@@ -32,35 +35,47 @@ class CertifiedClassifier(
     """A classifier that comes with a bound on its error.
 
     **A fitted step before it in a pipeline, or a search over its settings, sees the bound split,
-    and so voids the certificate.** It scales, fills and encodes a table's columns itself.
+    and so voids the certificate.** Give such a step as `features`, and compare settings with
+    `pbcurl.tune`. It scales, fills and encodes a table's columns itself.
 
     Args:
+        features: A transformer, which is fitted on the prior split alone.
         settings: As for `pbcurl.fit`, such as `claims=["top1"]` or `prior__steps=300`. Once
             it is fitted, its pickle leaves out `x_test`, `y_test` and `groups_test`.
 
     Attributes:
         certificate_: The claims, as in `certificate_.claim("top1").bound`.
         run_: The whole `pbcurl.Run`, to save or verify.
+        features_: The fitted transformer, or None. `run_` takes what it returns.
         classes_: The labels, in the order of the columns of `predict_proba`.
     """
 
-    def __init__(self, **settings: Any) -> None:
+    __metadata_request__fit = {"groups": True}  # noqa: RUF012
+
+    def __init__(self, features: Any = None, **settings: Any) -> None:
+        self.features = features
         self._settings = settings
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the settings that were given. The others are chosen to suit the data."""
-        return dict(self._settings)
+        return super().get_params(deep) | self._settings
 
     def set_params(self, **settings: Any) -> Self:
         """Change settings. An unknown one is refused by `fit`."""
+        own = {key: settings.pop(key) for key in list(settings) if key.startswith("features")}
         self._settings = self._settings | settings
-        return self
+        return super().set_params(**own)
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
         """Train and certify on an array, a frame or texts. Give `groups` if rows are related."""
         if y is None:
             raise ValueError(
                 "CertifiedClassifier requires y to be passed, but the target y is None"
+            )
+        if groups is None and _groups_stop_at_a_search():
+            raise _Refusal(
+                "scikit-learn gives groups to the splitter alone, and the certificate needs them "
+                "too. Call sklearn.set_config(enable_metadata_routing=True)."
             )
         X = self._checked(X, reset=True)
         y = column_or_1d(y, warn=True)
@@ -71,13 +86,16 @@ class CertifiedClassifier(
             raise ValueError("y has only one class, and at least 2 are needed.")
         names = classes if classes.dtype.kind in "iu" else classes.astype(str)
         settings: dict[str, Any] = {"verbose": False} | self._settings
+        self.features_: Any = None
         with _as_value_error():
+            if self.features is not None:
+                X, settings = self._with_features(X, y, names[places], groups, settings)
             run = pbcurl.fit(X, names[places], groups, **settings)
         self.run_ = run
         self.certificate_ = run.certificate
         self.classes_ = classes
         self._names = pd.Index(names)
-        self._n_features_out = run.embed(X[:1]).shape[1]
+        self._n_features_out = run.embed(_safe_indexing(X, [0])).shape[1]
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -98,7 +116,7 @@ class CertifiedClassifier(
         """The state to pickle. Once fitted, it leaves out a test set among the settings."""
         state = dict(super().__getstate__())
         if hasattr(self, "run_"):  # before that, it may be on its way to a worker that fits it
-            state["_settings"] = {k: v for k, v in self._settings.items() if k not in _TEST_SET}
+            state["_settings"] = {k: v for k, v in self._settings.items() if k not in TEST_SET}
         return state
 
     def __sklearn_tags__(self) -> Tags:
@@ -109,7 +127,20 @@ class CertifiedClassifier(
     def _apply(self, method: str, X: Any) -> np.ndarray:
         check_is_fitted(self, "run_")
         with _as_value_error():
-            return getattr(self.run_, method)(self._checked(X, reset=False))
+            X = self._checked(X, reset=False)
+            step = getattr(self, "features_", None)
+            return getattr(self.run_, method)(X if step is None else step.transform(X))
+
+    def _with_features(
+        self, X: Any, y: Any, labels: Any, groups: Any, settings: dict[str, Any]
+    ) -> tuple[Any, dict[str, Any]]:
+        """Fit the step on the prior split. Return its features, and settings with that split."""
+        roles, settings = roles_for(labels, groups, settings)
+        prior = np.flatnonzero(roles == "prior")
+        self.features_ = clone(self.features).fit(_safe_indexing(X, prior), y[prior])
+        if settings.get("x_test") is not None:
+            settings["x_test"] = self.features_.transform(settings["x_test"])
+        return self.features_.transform(X), settings | {"split": roles}
 
     def _checked(self, X: Any, reset: bool) -> Any:
         """Validate `X`. A frame or texts stay as they are, since pbcurl codes them itself."""
@@ -117,7 +148,25 @@ class CertifiedClassifier(
             return X
         if (frame := as_frame(X, TEXT)) is not None:
             return validate_data(self, frame, reset=reset, skip_check_array=True)
+        if self.features is not None:  # which may take what pbcurl does not, such as gaps
+            return validate_data(self, X, reset=reset, skip_check_array=True)
         return validate_data(self, X, reset=reset, allow_nd=True)
+
+
+def _groups_stop_at_a_search() -> bool:
+    """Whether a search or a cross-validation that called `fit` was given groups, and kept them.
+
+    Without metadata routing, scikit-learn tells an estimator nothing of them.
+    """
+    if get_config()["enable_metadata_routing"]:
+        return False
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_globals.get("__name__", "").startswith("sklearn.model_selection."):
+            given = frame.f_locals
+            if given.get("groups", (given.get("params") or {}).get("groups")) is not None:
+                return True
+    return False
 
 
 class _Refusal(PbcurlError, ValueError):

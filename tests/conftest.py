@@ -28,7 +28,8 @@ def pytest_configure(config):
         os.environ["PBCURL_CACHE"] = cache.name
     cache_compiled_code()
     # Hydra's logging set-up closes the stream of absl's handler, which may be pytest's own.
-    absl.logging.get_absl_handler().close = lambda: None
+    handler = absl.logging.get_absl_handler()
+    handler.close = handler.python_handler.close = lambda: None
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -17,6 +17,7 @@ from pbcurl.data.units import Units
 from pbcurl.data.weights import ClassWeights
 from pbcurl.learn.loop import train
 from pbcurl.monitor import Monitor
+from pbcurl.pipeline.certification import check_data
 from pbcurl.pipeline.stages import network_for, run_stages
 from pbcurl.pipeline.train import prepare, resolve_for
 
@@ -92,7 +93,8 @@ def divided(dataset, settings=None):
 
 def run(dataset, settings=None, model=None):
     config, data = settled(dataset, settings)
-    return run_stages(config, data, network_for(config, data, model), TRAIN, Monitor())
+    network = network_for(config, data, model)
+    return run_stages(config, data, network, TRAIN, Monitor(), None, check_data(config, data))
 
 
 def train_arguments(data, out, settings=None):

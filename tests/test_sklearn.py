@@ -3,7 +3,11 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.feature_selection import SelectKBest
+from sklearn.model_selection import GridSearchCV, GroupKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.estimator_checks import check_estimator
@@ -51,3 +55,38 @@ def test_a_refusal_is_a_value_error_and_the_mean_classifier_has_no_probabilities
 @pytest.mark.slow
 def test_scikit_learns_own_checks():
     check_estimator(CertifiedClassifier(**PLAIN), expected_failed_checks=EXPECTED_FAILURES)
+
+
+def test_features_are_fitted_on_the_prior_split_so_noise_gets_no_low_bound(rng):
+    x, y = rng.normal(size=(200, 5000)), np.arange(200) % 2
+    classifier = CertifiedClassifier(features=SelectKBest(k=100), **PLAIN)
+    classifier = clone(classifier).set_params(features__k=50).fit(x, y)
+    prior = classifier.run_.split == "prior"
+    alone = SelectKBest(k=50).fit(x[prior], y[prior])
+    assert prior.sum() == 100 and (classifier.features_.scores_ == alone.scores_).all()
+    assert classifier.certificate_.claim("top1").bound > 0.5
+    assert pickle.loads(pickle.dumps(classifier)).predict(x).shape == (200,)
+    leaky = make_pipeline(SelectKBest(k=50), CertifiedClassifier(**PLAIN)).fit(x, y)
+    assert leaky[-1].certificate_.claim("top1").bound < 0.4
+
+
+def test_features_may_read_texts(rng):
+    words = np.array([f"word{n}" for n in range(300)])
+    y = np.arange(200) % 2
+    texts = [" ".join([["red", "blue"][label], *rng.choice(words, 6)]) for label in y]
+    classifier = CertifiedClassifier(features=TfidfVectorizer(min_df=5), **PLAIN).fit(texts, y)
+    assert classifier.predict(["red word1", "blue word1"]).tolist() == [0, 1]
+
+
+def test_a_search_passes_groups_on_or_is_refused():
+    x, y = blobs(classes=2)
+    groups = np.arange(len(y)) % 40
+    pipeline = make_pipeline(CertifiedClassifier(**PLAIN))
+    search = GridSearchCV(pipeline, {}, cv=GroupKFold(2), error_score="raise")
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        search.fit(x, y, groups=groups)
+    with pytest.raises(ValueError, match="enable_metadata_routing"):
+        cross_val_score(pipeline, x, y, groups=groups, cv=GroupKFold(2), error_score="raise")
+    with config_context(enable_metadata_routing=True):
+        search.fit(x, y, groups=groups)
+    assert search.best_estimator_[-1].certificate_.data.unit == "group"

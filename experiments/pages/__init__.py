@@ -34,6 +34,7 @@ BLOCKS = {
         results.ablation_changes,
         results.ablation_cifar100,
         audit.related_rows,
+        audit.related_runs,
         audit.sound_uses,
         audit.planted_faults,
         paper.paper_bounds,

@@ -59,3 +59,11 @@ def related_rows() -> str:
         leak = f"{n['leak']:.2f}" if "leak" in n else ""
         rows.append([name, f"{n['refused']} of {n['trials']}", leak])
     return table(["data", "refused", "leak"], rows)
+
+
+def related_runs() -> str:
+    rows = []
+    for name, n in load("screen")["runs"].items():
+        short = f"{-n['least_slack']:.2f}" if n["false"] else ""
+        rows.append([name, *(str(n[key]) for key in ("refused", "true", "false")), short])
+    return table(["data", "refused", "true", "false", "too low by, at worst"], rows)

@@ -1,20 +1,29 @@
-"""Training and certifying, from Python."""
+"""Training and certifying from Python, and rehearsing that."""
 
 import os
-from collections.abc import Mapping
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from flax import nnx
 
 from pbcurl.api.run import Run
+from pbcurl.certify.rehearsal import Rehearsal
 from pbcurl.data.readers.frames import TEXT, is_texts
-from pbcurl.errors import ConfigError
+from pbcurl.errors import ConfigError, PbcurlWarning
 from pbcurl.monitor import Monitor
+from pbcurl.pipeline.rehearse import rehearse
 from pbcurl.pipeline.train import train
 from pbcurl.report.progress import ConsoleMonitor
 from pbcurl.settings import flatten
-from pbcurl.sources.python import read_objects
+from pbcurl.sources import Reader
+from pbcurl.sources.python import Given, read_objects
+from pbcurl.uses import check_risk_name
+
+TEST_SET = ("x_test", "y_test", "groups_test")
+_WEAKENING = ("identical-rows", "rare-classes")  # assumptions that raise a bound
 
 
 def fit(
@@ -26,6 +35,7 @@ def fit(
     x_test: Any = None,
     y_test: Any = None,
     groups_test: Any = None,
+    split: Any = None,
     verbose: bool = True,
     **settings: Any,
 ) -> Run:
@@ -39,20 +49,80 @@ def fit(
             whenever rows are related**, or the certificate does not hold.
         model: Your own `flax.nnx.Module`, which is left unchanged; or a built-in model's name.
         x_test, y_test, groups_test: A test set. It plays no part in the certificate.
-        verbose: Whether to show progress.
+        split: "prior", "bound" or "test" for each row, or the name of that column.
+        verbose: Whether to show progress. Warnings come through `warnings` either way.
         settings: Any setting of the command line, as `delta=0.01`, `prior="given"`,
             `prior={"steps": 300}` or `prior__steps=300`. `loss` and `posterior__objective` may be
             functions. With `out`, the run is kept in that folder, and resumes from it.
     """
+    chosen, read, module = _request(
+        x, y, groups, (x_test, y_test, groups_test), split, model, settings
+    )
+    folder = train(chosen, ConsoleMonitor() if verbose else Monitor(), read=read, model=module)
+    run = Run(folder, module, trust=True)
+    if certificate := run.certificate:
+        weakening = [note for note in certificate.assumptions if note.id in _WEAKENING]
+        for note in *weakening, *certificate.warnings:
+            warnings.warn(str(note), PbcurlWarning, stacklevel=2)
+    return run
+
+
+def tune(
+    x: Any,
+    y: Any = None,
+    groups: Any = None,
+    model: nnx.Module | str | Mapping[str, Any] | None = None,
+    *,
+    candidates: Iterable[Mapping[str, Any]] = ({},),
+    risk: str | None = None,
+    split: Any = None,
+    verbose: bool = True,
+    **settings: Any,
+) -> list[Rehearsal]:
+    """Forecast each candidate's bounds inside the prior split, and return the best first.
+
+    The forecasts are no certificate, and void none. The other arguments are those of `fit`.
+
+    Args:
+        candidates: For each, the settings that go over the common ones.
+        risk: What to rank by. By default the first of `claims`, or else the first that is claimed.
+    """
+    if risk:
+        check_risk_name("risk", risk)
+    monitor = ConsoleMonitor() if verbose else Monitor()
+    first: dict[None, str] = {}
+    found: list[Rehearsal] = []
+    for candidate in candidates:
+        given = {**({} if model is None else {"model": model}), **settings, **candidate}
+        rest = {key: value for key, value in given.items() if key not in ("model", *TEST_SET)}
+        no_test = None, None, None
+        chosen, read, module = _request(x, y, groups, no_test, split, given.get("model"), rest)
+        rehearsal = rehearse(chosen, monitor, partial(first.setdefault, None), risk, read, module)
+        risk = rehearsal.risk
+        monitor.say(f"Forecast for {risk}, and no certificate: {rehearsal.bound:.3f}")
+        found.append(replace(rehearsal, settings=given))
+    return sorted(found, key=lambda rehearsal: rehearsal.bound)
+
+
+def dotted(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Settings as `fit` takes them, by their keys on the command line."""
+    chosen = {}
+    for key, value in flatten({k.replace("__", ".", 1): v for k, v in settings.items()}).items():
+        value = os.fspath(value) if isinstance(value, os.PathLike) else value
+        chosen[f"{key}.name" if key in ("model", "prior", "data") else key] = value
+    return chosen
+
+
+def _request(
+    x: Any, y: Any, groups: Any, test: Given, split: Any, model: Any, settings: dict[str, Any]
+) -> tuple[dict[str, Any], Reader, nnx.Module | None]:
+    """The arguments of `fit` as dotted settings, a reader of the data, and the user's module."""
     module = nnx.clone(model) if isinstance(model, nnx.Module) else None
     if model is not None:
         if module is None and not isinstance(model, str | Mapping):
             raise ConfigError(f"model must be a flax.nnx.Module or a name, not {model!r}.")
         settings["model"] = model if module is None else "custom"
-    chosen = {"data.name": "python"}
-    for key, value in flatten({k.replace("__", ".", 1): v for k, v in settings.items()}).items():
-        value = os.fspath(value) if isinstance(value, os.PathLike) else value
-        chosen[f"{key}.name" if key in ("model", "prior", "data") else key] = value
+    chosen = {"data.name": "python"} | dotted(settings)
     if chosen["data.name"] != "python":
         raise ConfigError("fit takes its data as x, y and groups, so leave data out.")
     if is_texts(x):
@@ -63,6 +133,7 @@ def fit(
     if isinstance(groups, str):
         chosen["data.group"] = groups
         groups = None
-    read = partial(read_objects, (x, y, groups), (x_test, y_test, groups_test))
-    folder = train(chosen, ConsoleMonitor() if verbose else Monitor(), read=read, model=module)
-    return Run(folder, module, trust=True)
+    if isinstance(split, str):
+        chosen["data.split"] = split
+        split = None
+    return chosen, partial(read_objects, (x, y, groups), test, split), module

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from pbcurl.certify.certificate import Certificate
-from pbcurl.data.split import ROLES
+from pbcurl.data.dataset import ROLES
 from pbcurl.errors import RunError
 from pbcurl.models.gaussian import Gaussian, rounded
 from pbcurl.models.trained import Trained
@@ -169,6 +169,7 @@ class Run:
         x_test: Any = None,
         y_test: Any = None,
         groups_test: Any = None,
+        split: Any = None,
     ) -> Verification:
         """Check that the certificate follows from the run's files. The result is true if so.
 
@@ -179,8 +180,8 @@ class Run:
         from pbcurl.pipeline.stored import verify_with_data
         from pbcurl.sources.python import read_objects
 
-        y, groups = (None if isinstance(value, str) else value for value in (y, groups))
-        read = partial(read_objects, (x, y, groups), (x_test, y_test, groups_test))
+        y, groups, split = (None if isinstance(v, str) else v for v in (y, groups, split))
+        read = partial(read_objects, (x, y, groups), (x_test, y_test, groups_test), split)
         return verify_with_data(self._folder, {}, Monitor(), self._model, self._trust, read)
 
     def __repr__(self) -> str:

@@ -1,7 +1,6 @@
 """Withdrawing the claims that a test set contradicts, beyond chance."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -21,25 +20,24 @@ FEWEST_TEST_TUPLES = 10_000  # behind a test figure that is sampled
 def without_contradicted(
     certificate: Certificate,
     plan: Plan,
-    tested: Mapping[str, Figures],
+    tested: Figures,
     counts: Int[np.ndarray, " strata"],
 ) -> Certificate:
     """Withdraw each claim whose bound lies below a lower confidence limit on its test risk.
 
-    That only raises bounds, so it costs nothing of δ. If the test set is like the training data,
-    all the limits hold together with probability 1 − δ.
+    That only raises bounds, so it costs nothing of δ. If the test units are independent, and like
+    the training data, all the limits hold together with probability 1 − δ.
 
     Args:
-        tested: The test figures, as `metrics.json` has them.
+        tested: The exported network's test figures.
         counts: The test set's units in each stratum.
     """
     claims = list(certificate.claims)
     delta = certificate.delta / len(plan.claims)
     for index, planned in enumerate(plan.claims):
-        figures = tested.get(
-            "test_posterior" if planned.subject is Subject.POSTERIOR else "test", {}
-        )
-        if planned.risk.primary and (risk := figures.get(planned.risk.key)) is not None:
+        # The posterior's test figure is of too few draws to give a limit.
+        testable = planned.risk.primary and planned.subject is not Subject.POSTERIOR
+        if testable and (risk := tested.get(planned.risk.key)) is not None:
             least = planned.unscaled(lower_limit(planned, risk, counts, delta))
             if least > claims[index].bound:
                 withdrawal = Withdrawal(claims[index].bound, planned.unscaled(risk), least)

@@ -12,6 +12,7 @@ from pbcurl.errors import ConfigError, PbcurlError, printable
 
 _COMMANDS = {  # each is NAME_command in this module of the package
     "train": "train",
+    "tune": "tune",
     "select": "select",
     "certify": "stored",
     "verify": "stored",

@@ -17,6 +17,8 @@ Train, certify and test
                                           or a folder of those as .npy, of any size
   pbcurl train experiment=paper_auslan    the paper's protocol; also paper_cifar100
                                           and paper_auslan_noniid
+  pbcurl tune -m prior.lr=0.001,0.01 …    try settings without voiding a certificate;
+                                          risk=top1 ranks, target=0.05 counts rows needed
   pbcurl train -m seed=1,2,3 out=SWEEP    a Hydra sweep, one folder a run
   pbcurl select runs=SWEEP by=bound       its best run, with the choice paid for;
                                           or by=s-valid|det-valid, and risk=top1
@@ -59,6 +61,7 @@ Common settings of train
   data.near_copies=group, data.time=COLUMN data.period=month, data.id=COLUMN
                      for related rows; data.independent=true asserts that none are
   prior.share=0.5    of each class; the bound is measured on the rest
+  data.split=COLUMN  your own prior, bound and test rows
   prior.steps, prior.lr, posterior.steps, posterior.lr
 
 `pbcurl train --cfg job` lists every setting, and docs/configuration.md explains each.

@@ -7,7 +7,8 @@ from pbcurl.config.schema import SCHEMA
 from pbcurl.store.ownership import PATHS
 
 _PLACES = (*PATHS, "data.encoder")
-TEXTS = (*_PLACES, "data.label", "data.group", "data.id", "data.time", "data.text")
+_COLUMNS = ("data.label", "data.group", "data.id", "data.time", "data.split", "data.text")
+TEXTS = (*_PLACES, *_COLUMNS)
 _LISTS = ("data.columns", "data.drop", "data.categories")
 _RESOLVERS = ("now:", "oc.", "hydra:")
 
@@ -27,6 +28,12 @@ def quoted(argument: str, sweep: bool) -> str:
     lists = re.split(r"\],\s*\[", value[1:-1]) if sweep else [value[1:-1]]
     items = ([_text(key, n.strip()) for n in names.split(",") if n.strip()] for names in lists)
     return f"{key}=" + ",".join(f"[{','.join(names)}]" for names in items)
+
+
+def as_typed(word: str) -> str:
+    """A job's override without Hydra's quotes, if `quoted` would put them back."""
+    plain = word.replace("'", "")
+    return plain if quoted(plain, sweep=False) == word else word
 
 
 def _text(key: str, text: str) -> str:

@@ -17,6 +17,13 @@ def column_values(x: Rows, slot: int) -> np.ndarray:
     return np.concatenate([batch[:, slot].astype(np.float64) for batch in batches(x)])
 
 
+def named_slots(dataset: Dataset, name: str) -> list[int]:
+    """The features of the column that has this name, in any case if none has it exactly."""
+    columns = by_slot(dataset.schema.columns) if dataset.schema else []
+    slots = [at for at, column in enumerate(columns) if column.name == name]
+    return slots or [at for at, c in enumerate(columns) if c.name.casefold() == name.casefold()]
+
+
 def counter_slots(x: Rows) -> list[int]:
     """The features that hold distinct whole numbers with few gaps, in any order."""
     if len(x) < FEWEST_ROWS or x.shape[1] == 1:  # a lone feature is all that there is to learn from

@@ -5,7 +5,7 @@ from jaxtyping import Int
 
 from pbcurl.data.columns import counter_slots
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.rows import batches
+from pbcurl.data.rows import Subset, batches
 from pbcurl.data.split import Split
 from pbcurl.notes import Note
 
@@ -19,7 +19,7 @@ def distinct_units(dataset: Dataset, split: Split) -> Int[np.ndarray, " units"] 
     features and their label. Each unit must be one row.
     """
     train = dataset.train
-    case = _contents(dataset) * train.classes + train.y
+    case = contents(dataset, np.arange(len(train))) * train.classes + train.y
     seen = np.concatenate([part.rows for part in (split.prior, split.validation) if part])
     cases, first = np.unique(case[split.bound.rows], return_index=True)
     kept = np.sort(first[~np.isin(cases, case[seen])])
@@ -29,7 +29,7 @@ def distinct_units(dataset: Dataset, split: Split) -> Int[np.ndarray, " units"] 
 def shared_row_warnings(dataset: Dataset, split: Split, rho: np.ndarray) -> list[Note]:
     """Warn if much of a claim's weight lies on rows that another group has too."""
     train = dataset.train
-    content = _contents(dataset)
+    content = contents(dataset, np.arange(len(train)))
     used = np.concatenate([split.prior.rows, split.bound.rows])
     one_holder = np.zeros(len(train), np.int64)
     one_holder[content[used]] = train.unit[used]
@@ -45,13 +45,13 @@ def shared_row_warnings(dataset: Dataset, split: Split, rho: np.ndarray) -> list
     return [Note(text, "duplicates")]
 
 
-def _contents(dataset: Dataset) -> Int[np.ndarray, " rows"]:
-    """An index for each row, equal where the features are, but for any that number the rows."""
+def contents(dataset: Dataset, rows: np.ndarray) -> Int[np.ndarray, " rows"]:
+    """An index for each of these rows, equal where their features are, but for row numbers."""
     train = dataset.train
     x = train.x if train.origin is None else train.origin
     counters = counter_slots(x) if len(x.shape) == 2 else []
     hashes = []
-    for batch in batches(x):
+    for batch in batches(Subset(x, rows)):
         features = np.delete(batch, counters, 1) if counters else batch
         # Adding 0 turns −0.0 into 0.0, and NaN has several forms too.
         plain = np.nan_to_num(features + 0, nan=np.inf) if x.dtype.kind == "f" else features

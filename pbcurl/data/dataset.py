@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # verifying a run needs no pandas
     from pbcurl.data.coding import Schema
     from pbcurl.data.pretrained import Identity
 
+ROLES = ("prior", "bound", "test", "rare")  # of a training row
 UNLABELLED: tuple[str, ...] = ("all",)  # the class names of data without labels
 
 
@@ -107,6 +108,8 @@ class Dataset:
     labels: tuple[Any, ...] | None = None  # the classes as the user gave them, if not as text
     new_classes: tuple[str, ...] = ()  # those of the test set alone, numbered after the others
     test_differs: bool = False  # whether its test set is known to come from other conditions
+    # If the user gives the split: each training row's index in `ROLES`, by its position.
+    given_roles: np.ndarray | None = None
     # Keeps the split apart from `numpy.random.default_rng(0)`, which may have made or ordered the
     # data. The public data sets, which no such generator touched, have 0.
     salt: int = 0x70626375
@@ -151,7 +154,9 @@ class Dataset:
     @cached_property
     def fingerprint(self) -> str:
         """A SHA-256 of every value, label and unit, the test set's included."""
-        return digest_of(repr(self.class_names) + self.encoder_digest, self.train, self.test)
+        roles = "" if self.given_roles is None else self.given_roles.tobytes().hex()
+        heading = repr(self.class_names) + self.encoder_digest + roles
+        return digest_of(heading, self.train, self.test)
 
 
 def digest_of(heading: str, *parts: Examples | None) -> str:

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 
 from pbcurl.data.coding import by_slot
-from pbcurl.data.columns import column_values, without_columns
+from pbcurl.data.columns import column_values, named_slots, without_columns
 from pbcurl.data.dataset import Dataset, Examples
 from pbcurl.errors import DataError
 
@@ -43,8 +43,7 @@ def in_periods(dataset: Dataset, time: str | None, period: Calendar | int) -> Da
 
 def _slot(dataset: Dataset, time: str, needs_dates: bool) -> int:
     columns = by_slot(dataset.schema.columns) if dataset.schema else []
-    slots = [at for at, column in enumerate(columns) if column.name == time]
-    slots = slots or [at for at, c in enumerate(columns) if c.name.casefold() == time.casefold()]
+    slots = named_slots(dataset, time)
     if len(slots) != 1 or columns[slots[0]].kind not in ("date", "number"):
         raise DataError(f"{dataset.name}: data.time={time} must be a column of dates or numbers.")
     if needs_dates and columns[slots[0]].kind != "date":

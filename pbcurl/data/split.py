@@ -4,11 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from pbcurl.data.dataset import Dataset
+from pbcurl.data.dataset import ROLES, Dataset
 from pbcurl.data.units import Units, ranks_within
 from pbcurl.errors import DataError, first_few
 
-ROLES = ("prior", "bound", "test", "rare")
 _TEST_SEED = 2020  # for a test set that is dealt by a shuffle of its own
 
 
@@ -58,7 +57,9 @@ def deal(dataset: Dataset, shares: Shares) -> Split:
     if dataset.in_time_order:  # the earliest periods make the prior split
         order = units.select(np.argsort(dataset.train.unit[units.rows[units.first_row]]))
     training = units.counts - tests
-    if shares.prior is not None:
+    if dataset.given_roles is not None:
+        split = _as_given(dataset, dataset.given_roles, order, shares)
+    elif shares.prior is not None:
         if training.min() < 2:
             raise DataError(
                 f"the data has one {dataset.unit_name}, and each split needs at least one."
@@ -120,6 +121,29 @@ def _cut_in_three(order: Units, share: float, training: np.ndarray) -> Split:
     bound = (start[labels] <= rank) & (rank < (start + size)[labels])
     parts = [order.select(np.flatnonzero(part)) for part in (prior, bound, ~prior & ~bound)]
     return Split(parts[0], parts[1], test=parts[2])
+
+
+def _as_given(dataset: Dataset, given: np.ndarray, order: Units, shares: Shares) -> Split:
+    """The user's own split, with its units in this order."""
+    train, unit = dataset.train, dataset.unit_name
+    if shares.prior is None:
+        raise DataError("a baseline, or a scope other than unseen, has no split to give.")
+    by_row = given[train.positions][order.rows]
+    roles = by_row[order.first_row]
+    if (torn := order.rows[by_row != np.repeat(roles, order.sizes)]).size:
+        raise DataError(
+            f"a {unit} must lie wholly in one split, and that of row {train.positions[torn[0]]} "
+            "(counted from 0) does not."
+        )
+    prior, bound, test = (order.select(np.flatnonzero(roles == role)) for role in range(3))
+    if shares.test or (test and dataset.test):
+        raise DataError("the split says which rows are the test set, so leave any other out.")
+    for role, part in ("prior", prior), ("bound", bound):
+        if len(absent := np.flatnonzero(part.counts == 0)):
+            names = first_few(repr(dataset.class_names[label]) for label in absent)
+            of = "" if train.pooled or not dataset.labelled else f" of {names}"
+            raise DataError(f"the split that was given has no {role} {unit}{of}.")
+    return Split(prior, bound, test=test)
 
 
 def _test_counts(dataset: Dataset, share: float) -> np.ndarray:

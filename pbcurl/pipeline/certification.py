@@ -13,7 +13,7 @@ from pbcurl.config.objects import Config
 from pbcurl.data.checks import column_warnings
 from pbcurl.data.copies import shared_row_warnings
 from pbcurl.data.related import screen
-from pbcurl.errors import first_few
+from pbcurl.errors import DataError, first_few
 from pbcurl.monitor import Monitor
 from pbcurl.notes import Note
 from pbcurl.pipeline.split_data import SplitData
@@ -28,6 +28,12 @@ def check_data(config: Config, data: SplitData) -> list[Note]:
         return []
     source = config.source
     warnings = column_warnings(data.as_read, data.split, source.listed_features)
+    if data.distinct is not None and data.dataset.train.pooled and data.dataset.labelled:
+        raise DataError(
+            f"{data.dataset.name} has identical rows. If they are copies, they distort the mix of "
+            "classes that rho=population claims. Set data.independent=true if they are separate "
+            "cases, name each row's case with data.id, or leave rho out."
+        )
     # The paper's protocols assume nothing that related rows would break.
     if config.splits_data and source.screened and Independence.UNITS in config.scope.provides:
         screen(data.as_read, data.dataset, data.split.prior)
@@ -87,6 +93,9 @@ def _assumptions(config: Config, data: SplitData) -> list[Note]:
     dataset = data.dataset
     stated = config.scope.assumptions(data.population, THEOREMS[config.claims.theorem].needs)
     stated += [*config.source.assertions(), *_about_the_units(data.population)]
+    if dataset.given_roles is not None:
+        text = "You assert that the split depends on nothing in the rows but their labels."
+        stated.append(Note(text, "given-split"))
     vouched = {}
     if brought := config.architecture.brought:
         vouched[brought.id] = brought.vouched_for
@@ -127,8 +136,8 @@ def _about_the_units(data: Population) -> list[Note]:
         text = (
             f"These classes have one {data.unit}, so they are never predicted: "
             f"{first_few(map(repr, data.rare_classes))}. A classifier's or a search's claims count "
-            f"them, {data.rare_weight:.1%} of the data, as always wrong. Test figures leave "
-            "them out."
+            f"them, {data.rare_weight:.1%} of the data, as always wrong. Claims on tuples or on "
+            "each class, and test figures, leave them out."
         )
         notes.append(Note(text, "rare-classes"))
     return notes

@@ -13,14 +13,14 @@ from pbcurl.config.objects import Config
 from pbcurl.data.checks import group_warnings
 from pbcurl.data.coding import Coding
 from pbcurl.data.copies import distinct_units
-from pbcurl.data.dataset import Dataset, Examples, digest_of
+from pbcurl.data.dataset import ROLES, Dataset, Examples, digest_of
 from pbcurl.data.extra import Extra, read_extra
 from pbcurl.data.laws import Law
 from pbcurl.data.pretrained import Pretrained
 from pbcurl.data.rare import without_rare_classes
 from pbcurl.data.readers.new_inputs import InputReader
 from pbcurl.data.rows import as_input
-from pbcurl.data.split import ROLES, Shares, Split, deal, hold_out, with_test_share
+from pbcurl.data.split import Shares, Split, deal, hold_out, with_test_share
 from pbcurl.data.units import Units
 from pbcurl.data.weights import ClassWeights
 from pbcurl.errors import DataError, first_few
@@ -114,6 +114,39 @@ def as_fingerprinted(config: Config, dataset: Dataset, separate_test: bool) -> D
     return dataset
 
 
+class Dealt(NamedTuple):
+    """The data's units, dealt into their splits. That reads labels and units, and no values."""
+
+    as_read: Dataset  # without its rare classes
+    split: Split
+    given_rows: int
+    classes: ClassWeights
+    rare_classes: tuple[str, ...]
+    rare_weight: float
+
+
+def dealt(config: Config, dataset: Dataset, separate_test: bool = False) -> Dealt:
+    as_read = _stratified(config, dataset)
+    rare: tuple[str, ...] = ()
+    if config.splits_data:
+        as_read, rare = without_rare_classes(as_read)
+    shares = Shares(
+        config.prior.settings.share if config.splits_data else None,
+        config.method.posterior.validation,
+        config.source.test_fraction,
+        separate_test,
+        config.run.split_seed,
+    )
+    split = deal(as_read, shares)
+    counts = as_read.train.units.counts - (split.test.counts if split.test else 0)
+    # A rare class has one unit, and under uniform weights it counts as much as any other.
+    others = len(counts) if config.run.rho == "uniform" else int(counts.sum())
+    classes = ClassWeights.of(counts, config.run.rho)
+    return Dealt(
+        as_read, split, len(dataset.train), classes, rare, len(rare) / (len(rare) + others)
+    )
+
+
 def split_data(
     config: Config, dataset: Dataset, separate_test: bool = False, with_key: bool = True
 ) -> SplitData:
@@ -124,31 +157,15 @@ def split_data(
     dataset = config.source.arranged(dataset)
     whole = as_fingerprinted(config, dataset, separate_test)
     _check_unit_sizes(whole, config.law)
-    as_read = _stratified(config, dataset)
-    given_rows = len(as_read.train)
-    rare: tuple[str, ...] = ()
-    if config.splits_data:
-        as_read, rare = without_rare_classes(as_read)
-    prior_settings = config.prior.settings
-    shares = Shares(
-        prior_settings.share if config.splits_data else None,
-        config.method.posterior.validation,
-        config.source.test_fraction,
-        separate_test,
-        config.run.split_seed,
-    )
-    split = deal(as_read, shares)
+    as_read, split, given_rows, classes, rare, rare_weight = dealt(config, dataset, separate_test)
     warnings = tuple(group_warnings(as_read)) if config.splits_data else ()
     coding = _coding(config, as_read, split) if with_key else None
     dataset = as_read.converted(coding or as_input)
     _check_class_means(dataset, split)
 
     train = dataset.train
-    counts = train.units.counts - (split.test.counts if split.test else 0)
-    law = replace(config.law, classes=ClassWeights.of(counts, config.run.rho))
+    law = replace(config.law, classes=classes)
     measured = split.bound.counts if config.splits_data else split.prior.counts
-    # A rare class has one unit, and under uniform weights it counts as much as any other.
-    others = len(counts) if config.run.rho == "uniform" else int(counts.sum())
     population = Population(
         dataset.name,
         whole.fingerprint,
@@ -160,7 +177,7 @@ def split_data(
         tuple(measured.tolist()),
         asdict(config.augment) if law.on_views else None,
         rare_classes=rare,
-        rare_weight=len(rare) / (len(rare) + others),
+        rare_weight=rare_weight,
     )
     distinct = None
     if config.splits_data and population.single_rows and not config.source.rows_are_cases:
@@ -192,10 +209,10 @@ def split_data(
     )
 
     extra = None
-    if prior_settings.unlabelled:
+    if unlabelled := config.prior.settings.unlabelled:
         encoder = Pretrained(dataset.encoder.name, Monitor()) if dataset.encoder else None
         reader = InputReader(dataset.example_shape, dataset.columns, coding, encoder)
-        extra = read_extra(prior_settings.unlabelled, dataset, split, reader)
+        extra = read_extra(unlabelled, dataset, split, reader)
     held_out = _held_out(config, prior.units)
     return SplitData(
         as_read,

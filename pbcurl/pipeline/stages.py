@@ -1,5 +1,6 @@
 """The stages of a run that lie between splitting its data and storing it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from flax import nnx
@@ -28,7 +29,7 @@ from pbcurl.models.network import Network
 from pbcurl.models.trained import STAYED, Trained
 from pbcurl.monitor import Monitor
 from pbcurl.notes import Note
-from pbcurl.pipeline.certification import announce, certify, check_data, plan_claims
+from pbcurl.pipeline.certification import certify, plan_claims
 from pbcurl.pipeline.split_data import SplitData
 from pbcurl.streams import Stream
 
@@ -51,15 +52,13 @@ def run_stages(
     train: Trainer,
     monitor: Monitor,
     own: str | None = None,
-    warnings: list[Note] | None = None,
+    warnings: Sequence[Note] = (),
 ) -> Result:
     """`own` is a digest of the model and the functions that the user brought, if any.
 
-    `warnings` are those of `check_data`, if it has been called.
+    `warnings` are those of `check_data`, for the certificate.
     """
     seeds = data.seeds(config.run.seed, own)
-    warnings = check_data(config, data) if warnings is None else warnings
-    announce(config, data, warnings, monitor)
 
     # Learn the prior, and fix the plan. Neither is handed the bound split.
     prior = config.method.learn_prior(
@@ -79,7 +78,7 @@ def run_stages(
     metrics = {}
     if plan.claims:
         measured = measure_readings(plan, trained, inputs, exported, monitor)
-        certificate = certify(config, data, plan, measured, warnings + scope_warnings(exported))
+        certificate = certify(config, data, plan, measured, [*warnings, *scope_warnings(exported)])
         metrics = _comparisons(config, data, plan, prior, fitted, measured[0], raw, inputs)
 
     # Test.
@@ -88,9 +87,8 @@ def run_stages(
     tested = test_risks(trained, inputs, exported.fitter, draws, monitor)
     metrics = tested | {name: found for name, found in metrics.items() if found}
     if certificate and inputs.test and _tests_the_claims(config, data):
-        certificate = without_contradicted(
-            certificate, plan, tested, inputs.test.examples.units.counts
-        )
+        counts = inputs.test.examples.units.counts
+        certificate = without_contradicted(certificate, plan, tested["test"], counts)
     history = prior.history + fitted.history
     return Result(certificate, metrics, plan, trained, history, inputs, exported)
 
@@ -150,7 +148,9 @@ def bound_task(
 
 def _tests_the_claims(config: Config, data: SplitData) -> bool:
     """Whether the test set is new data of the kind that the claims speak of."""
-    return not (config.scope.measures_list or data.dataset.test_differs)
+    test = data.dataset.test
+    ungrouped = test is not None and len(test.units) == len(test) and data.population.grouped
+    return not (config.scope.measures_list or data.dataset.test_differs or ungrouped)
 
 
 def _comparisons(

@@ -25,7 +25,7 @@ from pbcurl.learn import loop
 from pbcurl.models.network import Network
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline import own_code
-from pbcurl.pipeline.certification import check_data, plan_claims, prior_read
+from pbcurl.pipeline.certification import announce, check_data, plan_claims, prior_read
 from pbcurl.pipeline.exported import Exported
 from pbcurl.pipeline.outline import outline
 from pbcurl.pipeline.split_data import SplitData, split_data
@@ -86,6 +86,7 @@ def train(
     def fill() -> None:
         warnings = check_data(config, data)  # so that a refusal leaves no run behind
         monitor.say(opening + (f"\nTo resume: {resume}" if resume else ""))
+        announce(config, data, warnings, monitor)
         stamped = replace(record, sweep_stamp=_sweep_stamp(record, folder, config, slot))
         folder.write_json("run.json", asdict(stamped))
         folder.write_settings(resolved.settings)

@@ -57,7 +57,11 @@ def remarks(certificate: Certificate, metrics: Metrics) -> str:
     if floor := max(claim.floor for claim in certificate.claims):
         notes.append(f"No network's contrastive risk is below {floor:.3g}.")
     for rows_are, claims in zip(("separate cases", "copies"), certificate.readings, strict=False):
-        shown = in_order(replace(certificate, claims=claims), 1)
+        kept = (
+            c for c, stated in zip(claims, certificate.claims, strict=True) if not stated.withdrawn
+        )
+        if not (shown := in_order(replace(certificate, claims=tuple(kept)), 1)):
+            break
         listed = ", ".join(f"{label(claim)} {claim.shown:.3f}" for claim in shown)
         notes.append(f"If the identical rows are {rows_are}, the bounds are: {listed}.")
     if untrained := metrics.get("untrained"):
@@ -119,7 +123,7 @@ def claim_rows(certificate: Certificate, metrics: Metrics) -> list[dict[str, str
     """The table of claims, without the columns that no claim fills."""
     rows = []
     for claim in in_order(certificate):
-        holdout = claim.holdout
+        holdout = None if claim.withdrawn else claim.holdout
         says_nothing = claim.verdict in ("vacuous", "withdrawn")
         unmeasured = claim.reading == "too_few"
         rows.append(

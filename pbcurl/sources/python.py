@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from pbcurl.data.dataset import Dataset
+from pbcurl.data.given_split import with_roles
 from pbcurl.data.readers.arrays import RawExamples, from_arrays
 from pbcurl.data.readers.frames import TEXT, as_frame
 from pbcurl.data.readers.layout import ColumnSettings
@@ -30,10 +31,13 @@ class Python(UserTable):
         )
 
 
-def read_objects(train: Given, test: Given, settings: Settings, monitor: Monitor) -> Dataset:
+def read_objects(
+    train: Given, test: Given, roles: Any, settings: Settings, monitor: Monitor
+) -> Dataset:
     """Make a data set of these objects. The settings may name columns, which both frames have."""
     source = Python.from_settings(settings)
-    return source.in_units(_assembled(train, test, source.columns, monitor), monitor)
+    dataset = source.in_units(_assembled(train, test, source.columns, monitor), monitor)
+    return dataset if roles is None else with_roles(dataset, roles)
 
 
 def _assembled(train: Given, test: Given, columns: ColumnSettings, monitor: Monitor) -> Dataset:

@@ -9,13 +9,14 @@ import numpy as np
 
 from pbcurl.data.columns import row_number_columns, without_columns
 from pbcurl.data.dataset import Dataset, Examples
+from pbcurl.data.given_split import with_roles_of_column
 from pbcurl.data.periods import Calendar, in_periods
 from pbcurl.data.readers.layout import ColumnSettings
 from pbcurl.data.related import near_copy_clusters
 from pbcurl.errors import DataError, first_few
 from pbcurl.monitor import Monitor
 from pbcurl.notes import Note
-from pbcurl.settings import Settings
+from pbcurl.settings import DataProfile, Settings
 from pbcurl.settings.values import Count, Share
 from pbcurl.sources.base import Source
 
@@ -39,7 +40,7 @@ class UserData(Source):
 
     @property
     def screened(self) -> bool:
-        return not (self.independent or self.period)
+        return not self.independent
 
     @property
     def time_column(self) -> str | None:
@@ -56,6 +57,11 @@ class UserData(Source):
             yield f"data.period={self.period} needs data.time, a table's column of dates."
         if self.period and settings["split_seed"]:
             yield "data.period splits by time, so split_seed has no effect."
+
+    def profile(self, dataset: Dataset) -> DataProfile:
+        """Clusters of near copies, most of them single rows, are no groups to learn from."""
+        profile = super().profile(dataset)
+        return replace(profile, grouped=profile.grouped and not self.near_copies)
 
     def assertions(self) -> list[Note]:
         if self.independent:
@@ -113,16 +119,20 @@ class UserTable(UserData):
     def conflicts(self, settings: Settings) -> Iterator[str]:
         yield from super().conflicts(settings)
         yield from self.columns.conflicts(settings)
+        if self.columns.group and self.columns.id:
+            yield "data.group and data.id each name the unit. Keep data.group, and drop the id."
+        if self.columns.split and (settings["data.test_path"] or settings["split_seed"]):
+            yield "data.split gives each row's part, so leave data.test_path and split_seed out."
 
     def assertions(self) -> list[Note]:
-        if self.columns.group or not self.columns.id:
+        if not self.columns.id:
             return super().assertions()
         text = f"You assert that rows which differ in {self.columns.id!r} are separate cases."
         return [*super().assertions(), Note(text, "case-id")]
 
     def in_units(self, dataset: Dataset, monitor: Monitor) -> Dataset:
         """A column that only numbers the rows is left out too, unless the user names it."""
-        if not self.columns.group and self.columns.id and _has_one_row_a_unit(dataset.train):
+        if self.columns.id and _has_one_row_a_unit(dataset.train):
             train = replace(dataset.train, unit=np.arange(len(dataset.train)), unit_names=None)
             dataset = replace(dataset, train=train, unit_name="example")
         named = {str(name).casefold() for name in (*self.listed_features, self.time_column)}
@@ -132,7 +142,11 @@ class UserTable(UserData):
                 "one, name it in data.columns."
             )
             dataset = without_columns(dataset, numbering)
-        return super().in_units(dataset, monitor)
+        if not self.columns.split:
+            return super().in_units(dataset, monitor)
+        if self.period:
+            raise DataError("data.period splits by time, so leave data.split out.")
+        return super().in_units(with_roles_of_column(dataset, self.columns.split), monitor)
 
 
 @dataclass(frozen=True)

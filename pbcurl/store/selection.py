@@ -92,6 +92,8 @@ def select(path: Path, by: str, risk: str, subject: str, delta: float | None) ->
     doubts = _doubts(plan, found, candidates)
     if alone := best.certificate:
         doubts += [note for note in alone.warnings if note.id in _VOIDING]
+        warned_of = (n for c in eligible if c.certificate for n in c.certificate.warnings)
+        doubts += [note for note in warned_of if note.id == "contradicted"][:1]
         paid = (
             f"It is the best of {len(names)} runs, and each share of δ is divided by that number."
         )

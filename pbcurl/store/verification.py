@@ -11,7 +11,7 @@ import jsonschema
 import numpy as np
 
 from pbcurl.bounds import grid_log_std
-from pbcurl.certify.certificate import FORMAT
+from pbcurl.certify.certificate import FORMAT, Certificate
 from pbcurl.certify.claim_settings import Subject
 from pbcurl.certify.claims import Ingredients, restate, stored_ingredients, with_claims
 from pbcurl.certify.estimate import Measurement
@@ -19,6 +19,7 @@ from pbcurl.certify.plan import PlannedClaim
 from pbcurl.certify.risk import Risk
 from pbcurl.certify.theorems import THEOREMS
 from pbcurl.errors import PbcurlError, RunError, first_few
+from pbcurl.settings import Settings
 from pbcurl.store.claims import read_fitted, read_plan
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import changes
@@ -179,6 +180,7 @@ def _claim_faults(folder: RunFolder) -> Iterator[str]:
     labels = folder.read_record().labels
     names = [str(int(x) if isinstance(x, float) and x % 1 == 0 else x) for x in labels]
     yield from differences(names, certificate.data.classes, "run.json: labels")
+    yield from _weakening_faults(certificate, settings)
     delta = plan.claims[0].settings.delta
     measured = [Ingredients.from_weights(plan, found, trained) for found in measurements]
     expected = with_claims(replace(certificate, delta=delta), plan, measured, delta)
@@ -188,6 +190,22 @@ def _claim_faults(folder: RunFolder) -> Iterator[str]:
             other = folder.read_certificate(name)
             again = restate(expected, plan, other.delta)
             yield from differences(asdict(other), asdict(again), f"{name}:")
+
+
+def _weakening_faults(certificate: Certificate, settings: Settings) -> Iterator[str]:
+    """Whether rare classes, and a test set's contradiction, have raised the bounds."""
+    data = certificate.data
+    rare = len(data.rare_classes)
+    units = sum(data.prior_units + data.bound_units)
+    # A validation share is in neither count. Rounding it adds at most a unit to each class.
+    if share := settings["posterior.validation"]:
+        units = (units + len(data.classes)) / (1 - share)
+    others = len(data.classes) if settings["rho"] == "uniform" else units
+    if data.rare_weight < rare / (rare + others):
+        yield "The weight of the rare classes is too low for their number."
+    warned = any(note.id == "contradicted" for note in certificate.warnings)
+    if warned != any(claim.withdrawn for claim in certificate.claims):
+        yield "A warning of a contradiction, and a withdrawn claim, must go together."
 
 
 def _plan_faults(

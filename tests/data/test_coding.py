@@ -14,7 +14,7 @@ from pbcurl.pipeline.certification import check_data
 from pbcurl.pipeline.outline import outline
 from pbcurl.pipeline.train import prepare
 from tests.data.helpers import read_python
-from tests.helpers import QUICK, Listener, divided, refusal, resolved, settled
+from tests.helpers import QUICK, divided, refusal, resolved, settled
 
 RNG = np.random.default_rng(0)
 Y = np.arange(240) % 2
@@ -216,7 +216,5 @@ def test_features_far_from_the_origin_are_explained():
     for standardise in False, True:
         settings = {"model.name": "identity", "method": "holdout", "prior.steps": 0}
         dataset = read(x.assign(kind=Y))
-        check_data(
-            *settled(dataset, settings | {"model.standardise": standardise}), heard := Listener()
-        )
-        assert ("model.standardise=true" in heard.text) != standardise
+        notes = check_data(*settled(dataset, settings | {"model.standardise": standardise}))
+        assert ("model.standardise=true" in " ".join(notes)) != standardise

@@ -105,3 +105,19 @@ def test_verify_catches_a_reading_that_was_left_out(stored, tmp_path, forgery):
     write_manifest(folder, folder.read_json("run.json"))
     failures = " ".join(pbcurl.load(folder.path).verify(x, y).failures)
     assert ("distinct_units" if forgery == "one reading" else "bound is") in failures
+
+
+def test_copies_that_only_rounding_tells_apart_are_refused(rng):
+    x = np.repeat(rng.normal(size=(100, 20)), 20, 0) * (1 + 1e-13 * rng.normal(size=(2000, 20)))
+    order = rng.permutation(2000)
+    with pytest.raises(pbcurl.PbcurlError, match="near copy"):
+        pbcurl.fit(x[order], np.repeat(np.arange(100) % 2, 20)[order], **LINEAR)
+
+
+def test_repeats_are_warned_of_and_in_one_stratum_refused(rng):
+    x = rng.normal(size=(100, 4))[np.arange(120) % 100]
+    y = np.arange(120) % 2
+    with pytest.warns(pbcurl.PbcurlWarning, match="repeat another row"):
+        pbcurl.fit(x, y, **LINEAR)
+    with pytest.raises(pbcurl.PbcurlError, match="distort the mix"):
+        pbcurl.fit(x, y, rho="population", **LINEAR)

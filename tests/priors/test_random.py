@@ -31,7 +31,7 @@ def test_a_share_that_cuts_into_what_tuning_saw_is_doubted():
     digits = Digits().read(Monitor())
 
     def is_doubted(settings):
-        warnings = check_data(*prepare(resolve_for(settings, digits), digits), Monitor())
+        warnings = check_data(*prepare(resolve_for(settings, digits), digits))
         return any(warning.id == "tuned-on-bound-split" for warning in warnings)
 
     assert not is_doubted(RANDOM)

@@ -28,6 +28,7 @@ class ColumnSettings(Configurable):
     group: Name | None = None
     id: Name | None = None
     time: Name | None = None
+    split: Name | None = None
     columns: tuple[Name, ...] = ()
     drop: tuple[Name, ...] = ()
     categories: tuple[Name, ...] = ()
@@ -37,7 +38,8 @@ class ColumnSettings(Configurable):
     @property
     def names_columns(self) -> bool:
         """Whether any column is chosen or dropped by name."""
-        return bool(self.label or self.unit or self.time or self.text or self.columns or self.drop)
+        named = self.label, self.unit, self.time, self.split, self.text, self.columns, self.drop
+        return any(named)
 
     @property
     def unit(self) -> str | None:
@@ -86,29 +88,29 @@ class Layout:
                     found += places.get(name) or _find(names, name, patterns)
             return found
 
-        label, group, text, time = (
+        label, group, text, time, split = (
             next(iter(find([name], False)), None)
-            for name in (config.label, config.unit, config.text, config.time)
+            for name in (config.label, config.unit, config.text, config.time, config.split)
         )
         identifier = find([config.id], False)
         chosen, dropped, categories = (
             find(wanted, True) for wanted in (config.columns, config.drop, config.categories)
         )
         problems.check()
-        if len(named := [at for at in (label, group, text, time) if at is not None]) > len(
-            set(named)
-        ):
+        named = [at for at in (label, group, text, time, split) if at is not None]
+        if len(named) > len(set(named)):
             raise DataError(
-                "data.label, data.group, data.id, data.time and data.text must name "
+                "data.label, data.group, data.id, data.time, data.split and data.text must name "
                 "different columns."
             )
-        others = {label, group, *identifier, *dropped} - {time}  # which is read as a feature is
+        # The times and the split are read as features are, and taken out afterwards.
+        others = {label, group, *identifier, *dropped} - {time, split}
         unnamed = []
         if not chosen:
             left = [at for at, name in enumerate(names) if not _INDEX.fullmatch(name)]
             unnamed = [at for at in left if _UNNAMED.fullmatch(names[at]) and at not in others]
             chosen = sorted({*left} - {*unnamed})
-        features = [at for at in dict.fromkeys([*chosen, text, time]) if at is not None]
+        features = [at for at in dict.fromkeys([*chosen, text, time, split]) if at is not None]
         features = [at for at in features if at not in others]
         if not features:
             raise DataError(f"it has no column of features left, among {first_few(names)}.")

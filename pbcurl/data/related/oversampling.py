@@ -34,7 +34,7 @@ def interpolated(sample: Sample) -> str | None:
         misses = (sine < 5 * tolerance).sum() - len(hits)
         if len(hits) >= _FEWEST_ROWS + 3 * misses:
             at = hits[0]
-            row, start, end = sample.rows[[at, near[at, first[at]], near[at, second[at]]]]
+            row, start, end = sample.positions[[at, near[at, first[at]], near[at, second[at]]]]
             return (
                 f"at least {len(hits):,} of {len(sample):,} rows lie on the line between two "
                 f"others, as SMOTE's do (such as row {row} between {start} and {end}, counted "

@@ -17,13 +17,10 @@ _FEWEST_ROWS = 40
 
 
 def screen(as_read: Dataset, coded: Dataset, prior: Units) -> None:
-    """Refuse data whose units seem to depend on one another. It reads only the prior split.
-
-    A table is judged by its cells, so that a column can be set aside and named.
-    """
+    """Refuse data whose units seem to depend on one another. It reads only the prior split."""
     if len(prior) < 2:
         return
-    pool = Sample.pool(as_read if as_read.schema else coded, prior)
+    pool = Sample.pool(as_read, coded, prior)
     if len(pool) < _FEWEST_ROWS or len(np.unique(pool.unit)) < 2:
         return
     if found := next(filter(None, _findings(pool)), None):

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from pbcurl.data.copies import contents
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.related import space
 from pbcurl.data.rows import Subset, row_size
@@ -31,17 +32,22 @@ class Sample:
     without: np.ndarray | None = None  # the slots that distances ignore
 
     @classmethod
-    def pool(cls, dataset: Dataset, prior: Units) -> "Sample":
-        """As many as can be read quickly. They are read in runs, since relatives often adjoin."""
+    def pool(cls, as_read: Dataset, coded: Dataset, prior: Units) -> "Sample":
+        """As many as can be read quickly. They are read in runs, since relatives often adjoin.
+
+        A table is judged by its cells, so that a column can be set aside and named. Rows count
+        once only if the certificate allows for them as identical: any others are near copies.
+        """
+        dataset = as_read if as_read.schema else coded
         rng = np.random.default_rng(0)
         rows = np.sort(prior.rows)
         draw = rng.permutation(len(rows) // _RUN + 1)[np.arange(len(rows)) // _RUN]
         most = np.clip(_POOL_CELLS // row_size(dataset.train.x), 300, _POOL_ROWS)
         rows, draw = rows[draw < most // _RUN], draw[draw < most // _RUN]
-        cells, checksums = space.read(Subset(dataset.train.x, rows))
+        cells, _ = space.read(Subset(dataset.train.x, rows))
         # Keeping the first copy would put common rows early in the file, which is drift.
         order = rng.permutation(len(rows))
-        distinct = order[np.unique(checksums[order], return_index=True)[1]]
+        distinct = order[np.unique(contents(as_read, rows)[order], return_index=True)[1]]
         return cls(dataset, rows, cells, draw).take(distinct)
 
     def __len__(self) -> int:
@@ -63,6 +69,11 @@ class Sample:
         while len(chosen) > ROWS:
             chosen = space.halves(self.points, chosen, rng)[0]
         return self.take(chosen)
+
+    @property
+    def positions(self) -> np.ndarray:
+        """Its rows' places in the user's data, for a message."""
+        return self.dataset.train.positions[self.rows]
 
     @cached_property
     def y(self) -> np.ndarray:
@@ -120,9 +131,8 @@ class Sample:
         """Each row's nearest row in another group."""
         found = self.nearest.copy()
         inside = np.flatnonzero(group[found] == group)
-        found[inside] = np.where(group[inside, None] == group, np.inf, self.squares[inside]).argmin(
-            1
-        )
+        outside = np.where(group[inside, None] == group, np.inf, self.squares[inside])
+        found[inside] = outside.argmin(1)
         return found
 
     def leak(
@@ -156,6 +166,6 @@ class Sample:
     def pairs(self, chosen: np.ndarray) -> str:
         """A few of these rows, each with its nearest neighbour, for a message."""
         at = np.flatnonzero(chosen)
-        ends = np.sort(self.rows[np.stack([at, self.nearest[at]], axis=1)])
+        ends = np.sort(self.positions[np.stack([at, self.nearest[at]], axis=1)])
         listed = ", ".join(f"{a} and {b}" for a, b in np.unique(ends, axis=0)[:3])
         return f"such as rows {listed}, counted from 0"

@@ -9,7 +9,9 @@ Json = dict[str, Any]
 # The share of each class that its defaults were tuned on, in general and for fixed features.
 _TUNED_ON = {"digits": 0.5, "auslan": 0.5, "cifar100": 0.7}
 _FEATURES_TUNED_ON = {"digits": 0.1, "auslan": 0.125, "cifar100": 0.1}
-_LATER_DATA = {"independent": False, "near_copies": None, "period": None, "id": None, "time": None}
+_LATER_DATA = {"independent": False} | dict.fromkeys(
+    ["near_copies", "period", "id", "time", "split"]
+)
 _LATER_POPULATION: Json = {"distinct_units": None, "rare_classes": [], "rare_weight": 0.0}
 _PAIRS = {  # what training read under each tuple law
     "class": "which examples share a class",
