@@ -12,17 +12,25 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from pbcurl.data.cache import cached
 from pbcurl.data.probes import PROBE_TEXTS, check_probe, probe_images, same_embeddings
-from pbcurl.data.torch_encoders import Embed, load_image_model, load_text_model
+from pbcurl.data.torch_encoders import (
+    Embed,
+    load_image_model,
+    load_text_model,
+    own_pooling,
+    own_prompt,
+)
 from pbcurl.errors import ConfigError, DataError
 from pbcurl.files import cache_folder
 from pbcurl.monitor import Monitor
+from pbcurl.settings import Configurable, Settings, adaptive
 
+RECORDED = "recorded_encoder"  # the key of a run's record of it, beside the settings
 _SUFFIXES = (".safetensors", ".json", ".txt", ".model")  # weights and settings, and never code
 _OTHER_RUNTIMES = ("onnx", "openvino")
 _LIBRARIES = (
@@ -45,6 +53,8 @@ class Identity:
     name: str
     revision: str | None  # on the hub
     digest: str
+    prompt: str | None  # put before each text
+    pooling: str | None  # of an image's states
     probe: list[list[float]] | None = field(default=None, repr=False)  # once it has been used
 
 
@@ -58,15 +68,16 @@ class Pretrained:
 
     Args:
         name: A folder, or a model's name on Hugging Face.
-        stored: A run's record of its encoder, whose probe this one must reproduce.
+        stored: A run's record of its encoder, which gives the revision, the prompt and the pooling.
+        probed: Whether to load the model in any case, and refuse it unless it gives that probe.
     """
 
     def __init__(
         self,
         name: str,
         monitor: Monitor,
-        revision: str | None = None,
         stored: Mapping[str, Any] | None = None,
+        probed: bool = False,
     ) -> None:
         if not importlib.util.find_spec("sentence_transformers"):
             raise ConfigError(_EXTRA)
@@ -75,10 +86,16 @@ class Pretrained:
         if self._folder.is_dir():
             name, revision = str(self._folder.absolute()), None
         else:
+            revision = stored["revision"] if stored and stored["name"] == name else None
             self._folder = _downloaded(name, revision)
             revision = self._folder.name
-        self.identity = Identity(name, revision, _digest(name, self._folder))
-        self._stored = stored
+        digest = _digest(name, self._folder)
+        if stored and stored["digest"] == digest:
+            prompt, pooling = stored["prompt"], stored["pooling"]
+        else:
+            prompt, pooling = own_prompt(name, self._folder), own_pooling(name, self._folder)
+        self.identity = Identity(name, revision, digest, prompt, pooling)
+        self._stored = stored if probed else None
         self._models: dict[str, _Model] = {}
 
     def embed_texts(self, texts: Sequence[str]) -> np.ndarray:
@@ -123,13 +140,17 @@ class Pretrained:
     @cached_property
     def _key(self) -> str:
         """The prefix of its cache keys. Other versions of the libraries may embed differently."""
-        return " ".join([self.identity.digest, *map(_version, _LIBRARIES)])
+        known = self.identity
+        return json.dumps([known.digest, known.prompt, known.pooling, *map(_version, _LIBRARIES)])
 
     def _loaded(self, what: str) -> _Model:
         """Load the model of texts or of images, and refuse one that is not deterministic."""
         if what not in self._models:
             name = self.identity.name
-            embed = (load_image_model if what == "images" else load_text_model)(name, self._folder)
+            if what == "images":
+                embed = load_image_model(name, self._folder, self.identity.pooling)
+            else:
+                embed = load_text_model(name, self._folder, self.identity.prompt)
             inputs = probe_images() if what == "images" else PROBE_TEXTS
             if not np.isfinite(z := embed(inputs)).all():
                 raise DataError(f"{name} gives some {what} no finite embedding.")
@@ -147,6 +168,23 @@ class Pretrained:
                 f"Delete {cache_folder() / 'embeddings'}, and try again."
             )
         return model.embed
+
+
+@dataclass(frozen=True)
+class EncoderSettings(Configurable):
+    """`data.encoder`, and what a run has recorded of it, if its data is being read again."""
+
+    prefix = "data."
+
+    encoder: str | None = adaptive(None)
+    recorded: Mapping[str, Any] | None = field(default=None, metadata={"setting": False})
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        return replace(super().from_settings(settings), recorded=settings.get(RECORDED))
+
+    def pretrained(self, monitor: Monitor) -> Pretrained | None:
+        return Pretrained(self.encoder, monitor, self.recorded) if self.encoder else None
 
 
 def file_codes(files: Sequence[Path]) -> np.ndarray:

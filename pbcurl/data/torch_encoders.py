@@ -4,6 +4,7 @@ transformers gives random values to the weights that a checkpoint lacks, and onl
 """
 
 import json
+import logging
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -20,13 +21,42 @@ from pbcurl.errors import ConfigError, first_few
 Embed = Callable[[Sequence[Any]], np.ndarray]
 _IMAGES_A_PASS = 16
 _LOADING = threading.Lock()
+_LOGGERS = ("transformers", "sentence_transformers")
+_PROMPTS = ("query", "document", "passage")  # texts are compared with each other, as queries are
+# By `model_type`, for the vision models that may give no pooled output. Runs store these words.
+_POOLINGS = {
+    # The pooled output if the files have its weights, and else the first token.
+    **dict.fromkeys(["deit", "pvt", "vit", "vit_msn"], "token"),
+    # The mean over positions. These have no class token.
+    **dict.fromkeys(["ijepa", "poolformer", "pvt_v2", "segformer", "swiftformer"], "mean"),
+    # The class token, with no patch hidden.
+    "vit_mae": "unmasked",
+}
 
 
-def load_text_model(name: str, folder: Path) -> Embed:
-    """Load a sentence-transformers model. It may lack only weights that it never reads."""
+def own_prompt(name: str, folder: Path) -> str | None:
+    """What a text model asks to have before each text: its default prompt, or one of `_PROMPTS`."""
+    with _refusing(f"the prompts of {name} cannot be read"):
+        config = _settings(folder / "config_sentence_transformers.json")
+        prompts = config.get("prompts") or {}
+        default = config.get("default_prompt_name")
+        return next(filter(None, map(prompts.get, [default] if default else _PROMPTS)), None)
+
+
+def own_pooling(name: str, folder: Path) -> str | None:
+    """How this kind of vision model is pooled. None leaves that to the model."""
+    with _refusing(f"the settings of {name} cannot be read"):
+        return _POOLINGS.get(_settings(folder / "config.json").get("model_type", ""))
+
+
+def load_text_model(name: str, folder: Path, prompt: str | None) -> Embed:
+    """Load a sentence-transformers model. It may lack only weights that it never reads.
+
+    Without a `prompt`, the model applies its default one, if it has any.
+    """
 
     def embed(texts: Sequence[str]) -> np.ndarray:
-        return model.encode(list(texts), batch_size=64, show_progress_bar=False)
+        return model.encode(list(texts), prompt=prompt, batch_size=64, show_progress_bar=False)
 
     with _loading(name, "texts"):
         from sentence_transformers import SentenceTransformer
@@ -43,8 +73,8 @@ def load_text_model(name: str, folder: Path) -> Embed:
     return embed
 
 
-def load_image_model(name: str, folder: Path) -> Embed:
-    """Load a transformers model. An embedding is its pooled output, or else its first token's."""
+def load_image_model(name: str, folder: Path, pooling: str | None) -> Embed:
+    """Load a transformers model. `pooling` is one of `_POOLINGS`, or None for its pooled output."""
     with _loading(name, "images"):
         import torch
         from transformers import AutoImageProcessor, AutoModel
@@ -62,34 +92,68 @@ def load_image_model(name: str, folder: Path) -> Embed:
             raise ValueError(f"its weights lack {lacking[0]}")
     device = "cuda" if torch.cuda.is_available() else "cpu"
     model = getattr(model, "vision_model", model).eval().to(device)
+    if pooling == "unmasked":
+        model.config.mask_ratio = 0.0
+        order = torch.arange(model.embeddings.patch_embeddings.num_patches, device=device)
 
     def embed(images: Sequence[Any]) -> np.ndarray:
         opened = [picture(image) if isinstance(image, Path) else image for image in images]
         pixels = processor(opened, return_tensors="pt")["pixel_values"]
+        # ViT-MAE shuffles the patches by this noise, even when it hides none.
+        options = {"noise": order.expand(len(pixels), -1)} if pooling == "unmasked" else {}
         with torch.inference_mode():
-            out = model(pixel_values=pixels.to(device))
+            out = model(pixel_values=pixels.to(device), **options)
         pooled = None if loading["missing_keys"] else out.get("pooler_output")
-        return (out.last_hidden_state[:, 0] if pooled is None else pooled).flatten(1).cpu().numpy()
+        if pooling == "mean":
+            states = out.last_hidden_state  # (images, tokens, width) or (images, width, y, x)
+            pooled = states.mean(1 if states.ndim == 3 else (2, 3))
+        elif pooled is None and pooling:
+            pooled = out.last_hidden_state[:, 0]
+        elif pooled is None:
+            raise ConfigError(
+                f"{name} gives no trained pooled output, and pbcurl does not know how to pool a "
+                f"{model.config.model_type} model. Choose another, or give your own embeddings."
+            )
+        return pooled.flatten(1).cpu().numpy()
 
     return lambda images: np.concatenate(
         [embed(images[at : at + _IMAGES_A_PASS]) for at in range(0, len(images), _IMAGES_A_PASS)]
     )
 
 
+def _settings(file: Path) -> dict[str, Any]:
+    return json.loads(file.read_bytes()) if file.exists() else {}
+
+
 @contextmanager
 def _loading(name: str, what: str) -> Iterator[None]:
-    """Silence transformers, and turn any failure into a refusal of one line."""
-    try:
-        from transformers.utils import logging
+    """Load one model at a time, and quietly. The host's logging is put back as it was."""
+    with _refusing(f"{name} cannot be loaded as an encoder of {what}"), _LOADING:
+        from transformers.utils import logging as bars  # whose first import sets a level
 
-        logging.set_verbosity_error()
-        logging.disable_progress_bar()
+        levels = {logger: logger.level for logger in map(logging.getLogger, _LOGGERS)}
+        shown = bars.is_progress_bar_enabled()
+        try:
+            bars._tqdm_active = False  # disable_progress_bar() would wipe the hub's switches too
+            for logger in levels:
+                logger.setLevel(logging.ERROR)
+            yield
+        finally:
+            bars._tqdm_active = shown
+            for logger, level in levels.items():
+                logger.setLevel(level)
+
+
+@contextmanager
+def _refusing(problem: str) -> Iterator[None]:
+    """Turn any failure into a refusal of one line."""
+    try:
         yield
     except Exception as error:  # these libraries raise errors of every type
         cause, _, rest = str(error).strip().partition("\n")
         if cause.endswith(":"):  # PyTorch names the weights on the next line
             cause += " " + rest.strip().partition("\n")[0]
-        raise ConfigError(f"{name} cannot be loaded as an encoder of {what}: {cause}") from error
+        raise ConfigError(f"{problem}: {cause}") from error
 
 
 @contextmanager
@@ -97,6 +161,7 @@ def _missing_weights_as_nan() -> Iterator[list[str]]:
     """In models loaded meanwhile, weights that are missing or misshapen are NaN and not random.
 
     An embedding is then finite only if it reads none of them. It yields a list of their names.
+    Use it inside `_loading`, which holds the lock.
     """
     from transformers import PreTrainedModel
 
@@ -114,10 +179,9 @@ def _missing_weights_as_nan() -> Iterator[list[str]]:
 
     # sentence-transformers makes this call itself, and has no way to pass its report on.
     base: Any = PreTrainedModel
-    with _LOADING:
-        original = vars(base)["from_pretrained"]
-        base.from_pretrained = classmethod(load)
-        try:
-            yield names
-        finally:
-            base.from_pretrained = original
+    original = vars(base)["from_pretrained"]
+    base.from_pretrained = classmethod(load)
+    try:
+        yield names
+    finally:
+        base.from_pretrained = original

@@ -150,8 +150,7 @@ class Exported:
         encoder = None
         if stored := record.encoder:
             name = self._encoder or stored["name"]
-            revision = stored["revision"] if name == stored["name"] else None
-            encoder = Pretrained(name, self._monitor, revision, stored)
+            encoder = Pretrained(name, self._monitor, stored, probed=True)
             if encoder.identity.digest != stored["digest"]:
                 raise RunError(
                     f"{name} has other weights or settings than the encoder that {folder.path} "

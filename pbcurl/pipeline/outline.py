@@ -59,6 +59,8 @@ def _reading(data: SplitData) -> Iterator[str]:
         yield f"Its examples are read as images of {axes}. If they are not, set data.axes=keep."
     if encoder := dataset.encoder:
         yield f"They come through the frozen encoder {encoder.name}."
+        if encoder.prompt:
+            yield f"Each text follows its prompt {encoder.prompt!r}."
     if coding is None:
         return
     names = [column.name for column in by_slot(coding.columns)]

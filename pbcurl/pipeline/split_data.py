@@ -210,7 +210,8 @@ def split_data(
 
     extra = None
     if unlabelled := config.prior.settings.unlabelled:
-        encoder = Pretrained(dataset.encoder.name, Monitor()) if dataset.encoder else None
+        known = dataset.encoder
+        encoder = Pretrained(known.name, Monitor(), vars(known)) if known else None
         reader = InputReader(dataset.example_shape, dataset.columns, coding, encoder)
         extra = read_extra(unlabelled, dataset, split, reader)
     held_out = _held_out(config, prior.units)

@@ -176,5 +176,5 @@ def _measurement_faults(
 
 def _settings(folder: RunFolder, changes: Settings) -> Settings:
     """The settings to read the run's data again with. No claim needs the prior's extra rows."""
-    read_as = folder.read_record().read_as
-    return {**folder.read_settings(), **read_as, "prior.unlabelled": None, **changes}
+    reading = folder.read_record().reading
+    return {**folder.read_settings(), **reading, "prior.unlabelled": None, **changes}

@@ -73,8 +73,9 @@ def train(
     if known["out"] is not None:
         folder = RunFolder(Path(known["out"]).expanduser(), writable=devices.is_writer())
 
-    read_as = folder.read_record().read_as if _has_begun(folder) else {}
-    dataset = read(known | read_as, monitor)
+    begun = folder.read_record() if _has_begun(folder) else None
+    read_as = begun.read_as if begun else {}
+    dataset = read(known | begun.reading if begun else known, monitor)
     resolved, separate_test = _settings_for(folder, _anchored(given), dataset)
     config, data = prepare(resolved, dataset, separate_test)
     opening = outline(config, data, resolved.settings, resolved.recipe)

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 
 from pbcurl.data.dataset import Dataset
-from pbcurl.data.pretrained import Pretrained, file_codes
+from pbcurl.data.pretrained import EncoderSettings, Pretrained, file_codes
 from pbcurl.data.readers.arrays import RawExamples, assemble
 from pbcurl.data.readers.image_folders import image_files, subfolders
 from pbcurl.data.readers.limits import check_space
@@ -17,7 +17,7 @@ from pbcurl.data.readers.pictures import any_deep, squares
 from pbcurl.data.rows import gathered
 from pbcurl.errors import DataError, first_few, naming
 from pbcurl.monitor import Monitor
-from pbcurl.settings import Settings, adaptive
+from pbcurl.settings import Settings
 from pbcurl.settings.values import Count
 from pbcurl.sources.user_data import UserFile
 
@@ -26,11 +26,10 @@ _TITLES = "its folders", "its groups' folders"  # what messages call the labels 
 
 
 @dataclass(frozen=True)
-class Images(UserFile):
+class Images(EncoderSettings, UserFile):
     example_path = "FOLDER"
 
     test_path: str | None = None
-    encoder: str | None = adaptive(None)
     size: Count = 32
     folders: tuple[Literal["label", "group", "other"], ...] = ()
 
@@ -62,7 +61,7 @@ class Images(UserFile):
             )
         testing = _from_folders(test, test_files, levels) if test else RawExamples()
 
-        encoder = Pretrained(self.encoder, monitor) if self.encoder else None
+        encoder = self.pretrained(monitor)
         training = self._decoded(train, training, encoder)
         testing = self._decoded(test, testing, encoder) if test else testing
         with naming(path):

@@ -21,6 +21,7 @@ from pbcurl.certify.plan import Plan, PlannedClaim
 from pbcurl.certify.risk import Risk
 from pbcurl.certify.sample import Sample
 from pbcurl.certify.theorems import THEOREMS
+from pbcurl.data.pretrained import RECORDED
 from pbcurl.errors import RunError
 from pbcurl.notes import Note
 
@@ -71,7 +72,7 @@ class RunRecord:
     computation: str | None  # and of what their model and functions compute
     given: tuple[str, ...] | None  # the keys that the user set. Format 1 did not record them
     data_key: str | None  # for `streams.keyed`. Format 1 has none, and no coding of a table
-    encoder: dict[str, Any] | None = None  # a pretrained one's name, revision, digest and probe
+    encoder: dict[str, Any] | None = None  # a pretrained one's `Identity`
     recipe: str | None = None  # formats 1 and 2 had none
     tuned_on: float | None = None  # the share of each class that its defaults were tuned on
     exported: str | None = None  # the certified network: "draw" or "prior". A baseline has none
@@ -88,6 +89,11 @@ class RunRecord:
         if stored["plan"]:
             fields["plan"] = tuple(PlanEntry(**entry) for entry in stored["plan"])
         return cls(**fields)
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        """What to lay over the run's settings, so that its data is read and embedded as it was."""
+        return self.read_as | {RECORDED: self.encoder}
 
     def planned(self, settings: ClaimSettings, sample: Sample, risks: Sequence[Risk]) -> Plan:
         """The run's plan, given the `risks` that its uses have for this sample."""

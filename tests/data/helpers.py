@@ -8,7 +8,8 @@ import pytest
 
 from pbcurl.config.resolve import before_reading
 from pbcurl.config.schema import given_settings
-from pbcurl.data.checks import column_warnings, duplicate_warnings
+from pbcurl.data.checks import column_warnings
+from pbcurl.data.copies import shared_row_warnings
 from pbcurl.data.pretrained import Pretrained
 from pbcurl.errors import ConfigError
 from pbcurl.monitor import Monitor
@@ -52,7 +53,7 @@ def write(folder, files):
 
 def data_warnings(dataset, split):
     rho = dataset.train.units.counts / len(dataset.train.units)
-    return duplicate_warnings(dataset, split, rho) + column_warnings(dataset)
+    return shared_row_warnings(dataset, split, rho) + column_warnings(dataset, split, ())
 
 
 THINGS = {"fruit": ["apple", "pear", "plum", "peach"], "car": ["Ford", "Fiat", "Volvo", "Audi"]}
@@ -65,6 +66,25 @@ WISHES = pd.DataFrame(
     ],
     columns=["wish", "kind"],
 )
+TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
+AS_IS = {"method": "holdout", "model": "identity", "monte_carlo.tuples": 1000, "verbose": False}
+
+
+def tiny_text_model(path, seed=0):
+    """The folder of a tiny BERT, with pooling and a dense layer."""
+    import sentence_transformers as st
+    import transformers
+
+    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the"]
+    words += sorted(set(" ".join(WISHES.wish).lower().split()) - {"the"})
+    transformers.BertTokenizer(vocab={w: i for i, w in enumerate(words)}).save_pretrained(path)
+    transformers.set_seed(seed)
+    config = transformers.BertConfig(vocab_size=len(words), **TINY)
+    transformers.BertModel(config).save_pretrained(path)
+    model = st.SentenceTransformer(str(path))
+    model.append(st.sentence_transformer.modules.Dense(16, 8))
+    model.save(str(path / "whole"), create_model_card=False)
+    return path / "whole"
 
 
 def fetched(name):

@@ -31,8 +31,7 @@ def test_an_earlier_runs_split_can_be_kept_when_a_row_goes():
     kept = pbcurl.fit(x, y, **LINEAR).split[1:]
     run = pbcurl.fit(x[1:], y[1:], split=kept, **LINEAR)
     assert (run.split == kept).all() and run.verify(x[1:], y[1:], split=kept)
-    with pytest.raises(PbcurlError):
-        assert run.verify(x[1:], y[1:], split=kept[::-1])
+    assert not run.verify(x[1:], y[1:], split=kept[::-1])
 
 
 @pytest.mark.parametrize(

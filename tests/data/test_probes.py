@@ -15,29 +15,16 @@ from pbcurl.errors import ConfigError, RunError
 from pbcurl.monitor import Monitor
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import write_manifest
-from tests.data.helpers import WISHES
+from tests.data.helpers import AS_IS, TINY, WISHES, tiny_text_model
 
 st = pytest.importorskip("sentence_transformers")
 transformers = pytest.importorskip("transformers")
 pytestmark = pytest.mark.slow
-TINY = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 8}
-AS_IS = {"method": "holdout", "model": "identity", "monte_carlo.tuples": 1000, "verbose": False}
 
 
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
-    """A tiny BERT, with pooling and a dense layer."""
-    path = tmp_path_factory.mktemp("encoder")
-    words = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the"]
-    words += sorted(set(" ".join(WISHES.wish).lower().split()) - {"the"})
-    transformers.BertTokenizer(vocab={w: i for i, w in enumerate(words)}).save_pretrained(path)
-    transformers.set_seed(0)
-    config = transformers.BertConfig(vocab_size=len(words), **TINY)
-    transformers.BertModel(config).save_pretrained(path)
-    model = st.SentenceTransformer(str(path))
-    model.append(st.sentence_transformer.modules.Dense(16, 8))
-    model.save(str(path / "whole"), create_model_card=False)
-    return path / "whole"
+    return tiny_text_model(tmp_path_factory.mktemp("encoder"))
 
 
 @pytest.fixture
@@ -120,7 +107,7 @@ def test_a_run_refuses_an_encoder_that_has_drifted(encoder, tmp_path, monkeypatc
 
 def test_an_image_encoder_is_probed_too(tmp_path):
     def embedded(name, stored=None):
-        encoder = Pretrained(str(tmp_path / name), Monitor(), stored=stored)
+        encoder = Pretrained(str(tmp_path / name), Monitor(), stored, probed=True)
         list(encoder.embed_images([tmp_path / "a.png"]))
         return json.loads(json.dumps(vars(encoder.identity)))
 
@@ -134,5 +121,6 @@ def test_an_image_encoder_is_probed_too(tmp_path):
     assert embedded("ViT", stored) == stored
     with pytest.raises(RunError, match="no longer gives"):
         embedded("ViT", stored | {"probe": stored["probe"][::-1]})
+    masking = embedded("ViTMAE") | {"pooling": "token"}  # as in format 2
     with pytest.raises(ConfigError, match="each time"):
-        embedded("ViTMAE")  # which masks at random
+        embedded("ViTMAE", masking)

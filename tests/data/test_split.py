@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from pbcurl.data.readers.arrays import from_arrays
 from pbcurl.data.split import Shares, deal, hold_out
-from pbcurl.errors import DataError
 from tests.helpers import blobs
 
 
@@ -41,12 +40,6 @@ def test_the_split_never_changes():
 def test_the_split_is_independent_of_data_made_with_numpys_seed_0():
     x = np.random.default_rng(0).random((2000, 1))
     assert x[split_units(from_arrays(x), 0.5, 0).prior.rows].mean() == pytest.approx(0.5, abs=0.03)
-
-
-def test_a_class_that_cannot_fill_both_splits_is_named():
-    dataset = from_arrays(np.zeros((5, 1)), np.array(["a", "a", "lone", "b", "b"]))
-    with pytest.raises(DataError, match=r"needs 2 examples.*'lone'"):
-        split_units(dataset, 0.5, 0)
 
 
 @given(

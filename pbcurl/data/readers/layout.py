@@ -7,10 +7,9 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from pbcurl.data.pretrained import Pretrained
+from pbcurl.data.pretrained import EncoderSettings
 from pbcurl.errors import DataError, Problems, first_few
-from pbcurl.monitor import Monitor
-from pbcurl.settings import Configurable, Settings, adaptive
+from pbcurl.settings import Settings
 from pbcurl.settings.values import Name
 
 TEXT_ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
@@ -19,10 +18,8 @@ _INDEX = re.compile(r"__index_level_\d+__")  # pandas' own, in a Parquet file
 
 
 @dataclass(frozen=True)
-class ColumnSettings(Configurable):
+class ColumnSettings(EncoderSettings):
     """What the user says of a table's columns."""
-
-    prefix = "data."
 
     label: Name | None = None
     group: Name | None = None
@@ -33,7 +30,6 @@ class ColumnSettings(Configurable):
     drop: tuple[Name, ...] = ()
     categories: tuple[Name, ...] = ()
     text: Name | None = None
-    encoder: str | None = adaptive(None)
 
     @property
     def names_columns(self) -> bool:
@@ -53,9 +49,6 @@ class ColumnSettings(Configurable):
     def conflicts(self, settings: Settings) -> Iterator[str]:
         if bool(self.encoder) != bool(self.text):
             yield "data.encoder embeds the column that data.text names, so the two go together."
-
-    def pretrained(self, monitor: Monitor) -> Pretrained | None:
-        return Pretrained(self.encoder, monitor) if self.encoder else None
 
 
 @dataclass(frozen=True)

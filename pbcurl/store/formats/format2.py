@@ -13,6 +13,8 @@ _LATER_DATA = {"independent": False} | dict.fromkeys(
     ["near_copies", "period", "id", "time", "split"]
 )
 _LATER_POPULATION: Json = {"distinct_units": None, "rare_classes": [], "rare_weight": 0.0}
+# A text had only the default prompt. Every image model gave its pooled output or first token.
+_LATER_ENCODER = {"prompt": None, "pooling": "token"}
 _PAIRS = {  # what training read under each tuple law
     "class": "which examples share a class",
     "none": "which examples share a class",
@@ -39,6 +41,8 @@ def upgrade(name: str, content: Json, read: Callable[[str], Json]) -> Json:
 
 def _run(content: Json, config: Json) -> Json:
     """A run did not describe itself, so the rest follows from its settings."""
+    if encoder := content.get("encoder"):
+        content = content | {"encoder": encoder | _LATER_ENCODER}
     if not config:  # it was stopped before it had written them
         return content
     if plan := content["plan"]:

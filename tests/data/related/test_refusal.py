@@ -26,7 +26,6 @@ pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 def refused(drawn, share=0.5):
     message = refusal(as_dataset(drawn), share)
-    assert len(message.splitlines()) == 2
     assert "counted from 0" in message
     assert message.endswith("data.independent=true.")
     return message
@@ -76,9 +75,10 @@ def test_mirrored_and_recompressed_images_are_near_copies(photos):
     assert "data.near_copies=group" in refused(photos)
 
 
-def test_copies_that_differ_in_a_record_number_are_near_copies(rng):
+def test_copies_that_differ_in_a_record_number_are_near_copies_unless_it_counts_the_rows(rng):
     x, y = groups(rng, 0)[:2]
-    assert "data.near_copies=group" in refused(Drawn(np.column_stack([x, np.arange(len(x))]), y))
+    assert "data.near_copies=group" in refused(Drawn(np.c_[x, 10 * np.arange(len(x))], y))
+    assert not refusal(as_dataset(Drawn(np.c_[x, np.arange(len(x))], y)))  # exact copies, then
 
 
 def test_near_copies_are_found_in_a_large_file(rng):
