@@ -1,4 +1,4 @@
-"""`pbcurl export`: a run as one ONNX file."""
+"""`pbcurl export`: a run as one ONNX file, or as one file of evidence for `verify`."""
 
 import json
 from importlib.util import find_spec
@@ -9,7 +9,11 @@ from pbcurl.cli.outputs import checked_output, destination
 from pbcurl.cli.process import tune_process
 from pbcurl.errors import ConfigError
 from pbcurl.report.console import say
+from pbcurl.settings import Settings
+from pbcurl.store.evidence import evidence_of
+from pbcurl.store.evidence_file import write_evidence
 from pbcurl.store.folder import RunFolder
+from pbcurl.store.manifest import run_digest
 
 if TYPE_CHECKING:
     from pbcurl.pipeline.onnx.export import OnnxFile
@@ -19,8 +23,35 @@ _MOST_COLUMNS = 50  # that are printed
 
 
 def export_command(arguments: list[str]) -> None:
-    settings = parse_arguments("export", arguments, ["run", "output"], ["trust", "overwrite"])
-    folder = RunFolder.finished(settings["run"])
+    optional = ["format", "trust", "overwrite"]
+    settings = parse_arguments("export", arguments, ["run", "output"], optional)
+    formats = {"onnx": _export_onnx, "evidence": _export_evidence}
+    name = settings.get("format", "evidence" if settings["output"].endswith(".zip") else "onnx")
+    if name not in formats:
+        raise ConfigError(f"format must be {' or '.join(formats)}, not {name!r}.")
+    formats[name](RunFolder.finished(settings["run"]), settings)
+
+
+def _export_evidence(folder: RunFolder, settings: Settings) -> None:
+    output, outputs = checked_output("export", settings, folder, ".zip")
+    evidence = evidence_of(folder)
+    place = destination(output)
+    with outputs.writing(output) as file:
+        write_evidence(evidence, file)
+    say(f"The evidence is in {place}")
+    say(f"pbcurl verify checks it, and prints its hash: {run_digest(evidence)}")
+    say(
+        "It holds no path, cell, category, gallery or classifier. It does hold the data's name, "
+        "the classes' names and sizes, and any column that a note names."
+    )
+    if evidence.has("posterior.safetensors"):
+        say(
+            "It also holds the weights under the posterior. They were trained on your data, and "
+            "can reveal whether a record was in it, or parts of one."
+        )
+
+
+def _export_onnx(folder: RunFolder, settings: Settings) -> None:
     output, outputs = checked_output("export", settings, folder, ".onnx")
     if not all(map(find_spec, _EXTRA)):
         raise ConfigError("export needs the extra `onnx`: pip install 'pbcurl[onnx]'.")

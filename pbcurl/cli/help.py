@@ -24,7 +24,7 @@ Train, certify and test
                                           or by=s-valid|det-valid, and risk=top1
 
 Use a finished run
-  pbcurl verify run=RUN                   check a run or a selection, without the data;
+  pbcurl verify run=RUN                   check a run, its evidence or a selection, with no data;
                                           measure=true or data.path=F measures it again
   pbcurl report run=RUN                   rebuild report.html, or compare a sweep's runs
   pbcurl certify run=RUN delta=0.01       the same claims at another confidence;
@@ -35,6 +35,9 @@ Use a finished run
                                           the certified classifier's labels
   pbcurl export run=RUN output=F.onnx     the network, its class scores and its claims in
                                           one file; needs pip install 'pbcurl[onnx]'
+  pbcurl export run=RUN output=F.zip format=evidence
+                                          the file to send for checking: what verify needs,
+                                          with no path, cell, gallery or classifier
   An existing output is replaced only if that command wrote it and it is unedited, or
   with overwrite=true. The input, the run's data and the run's files are never replaced.
 

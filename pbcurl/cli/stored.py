@@ -11,7 +11,9 @@ from pbcurl.report.console import new_console, say
 from pbcurl.report.earned import earned
 from pbcurl.report.progress import ConsoleMonitor
 from pbcurl.report.terminal import print_list, print_summary
-from pbcurl.store.folder import RunFolder
+from pbcurl.store.evidence import verify_evidence
+from pbcurl.store.evidence_file import read_evidence
+from pbcurl.store.folder import RunFolder, is_evidence_file
 from pbcurl.store.manifest import run_digest
 from pbcurl.store.selection_record import SELECTION, verify_selection
 from pbcurl.store.sweep import PLAN, read_sweep
@@ -35,6 +37,7 @@ def verify_command(arguments: list[str]) -> None:
     path = Path(changes.pop("run")).expanduser()
     trust = changes.pop("trust", False)
     measure = changes.pop("measure", bool(changes.keys() & set(DATA_PATHS)))
+    folder = RunFolder(path)
     if sweep := _is_sweep(path):
         if measure:
             raise ConfigError("to measure a sweep's winner again, verify that run's own folder.")
@@ -46,6 +49,9 @@ def verify_command(arguments: list[str]) -> None:
 
         tune_process()
         result = verify_with_data(RunFolder.finished(path), changes, ConsoleMonitor(), None, trust)
+    elif is_evidence_file(path):
+        folder = read_evidence(path)
+        result = verify_evidence(folder)
     else:
         result = verify_run(RunFolder.finished(path))
     console = new_console()
@@ -56,7 +62,7 @@ def verify_command(arguments: list[str]) -> None:
     for title, items in ("Checked:", result.checked), ("Taken on trust:", result.trusted):
         console.print(title, style="bold")
         print_list(console, items)
-    digest = "" if sweep else f" Its hash is {run_digest(RunFolder(path))}"
+    digest = "" if sweep else f" Its hash is {run_digest(folder)}"
     console.print(f"\n{path} is verified.{digest}", style="bold", soft_wrap=True)
 
 

@@ -23,6 +23,7 @@ from pbcurl.settings import flatten
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import run_digest
 from pbcurl.store.ownership import PATHS
+from pbcurl.store.paths import file_name, shared_certificate, without_folders
 from pbcurl.store.selection_record import ranking_rows, select_again
 from pbcurl.store.verification import require_verified
 from pbcurl.store.weights import read_trained
@@ -43,6 +44,7 @@ def write_report(folder: RunFolder) -> Tables:
     record = folder.read_record()
     drawn = folder.read_json("diagnostics.json")
     certificate = folder.read_certificate() if folder.has_certificate() else None
+    certificate = certificate and shared_certificate(certificate, folder)
     claims = certificate.claims if certificate else ()
     content, tables, figures = _certificate_sections(certificate, metrics)
     if certificate and (kl := _kl_by_layer(read_trained(folder))):
@@ -81,10 +83,13 @@ def write_sweep_report(path: Path) -> Tables:
     from pbcurl.report import charts
 
     selection = select_again(path)
+    for candidate in selection.ranking:
+        candidate.settings = without_folders(candidate.settings)
     rows = ranking_rows(selection)
     best = selection.best
     winner = RunFolder(path / best.run)
     require_verified(winner, "it gets no report")
+    best.certificate = best.certificate and shared_certificate(best.certificate, winner)
     content, tables, figures = _certificate_sections(
         best.certificate, winner.read_json("metrics.json")
     )
@@ -156,9 +161,9 @@ def _provenance(folder: RunFolder) -> dict[str, Any]:
         "versions": ", ".join(f"{name} {number}" for name, number in record.versions.items()),
         "devices": record.devices,
     } | ({"recipe": record.recipe} if record.recipe else {})
-    settings = flatten(folder.read_json("config.yaml"))
+    settings = without_folders(flatten(folder.read_json("config.yaml")))
     # A report is passed on, so it names files and not the folders of the machine that made it.
-    settings |= {key: Path(settings[key]).name for key in PATHS if settings.get(key)}
+    settings |= {key: file_name(settings[key]) for key in PATHS if settings.get(key)}
     return {
         "facts": facts,
         "settings": {k: v for k, v in settings.items() if v not in (None, [], {})},

@@ -27,6 +27,10 @@ _HISTORY = ["stage", "step", "lr", "loss", "risk", "validation"]
 _HISTORY += ["kl", "log_chi2", "grid_index", "bound"]
 
 
+def is_evidence_file(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and path.is_file()
+
+
 class RunFolder:
     """A run's folder. Writes are skipped unless it is `writable`, as one process of a job is."""
 
@@ -38,6 +42,11 @@ class RunFolder:
     def finished(cls, path: str | Path) -> "RunFolder":
         """Open the folder of a finished run, and refuse any other path."""
         folder = cls(Path(path).expanduser())
+        if is_evidence_file(folder.path):
+            raise RunError(
+                f"{path} is not a run folder. An evidence file serves only pbcurl verify "
+                f"run={path}, without the data: all else needs the run's own folder."
+            )
         if not folder.has("run.json"):
             cause = "it has no run.json" if folder.path.exists() else "it does not exist"
             raise RunError(f"{path} is not a run folder: {cause}.")
@@ -153,10 +162,10 @@ class RunFolder:
 
 
 class MemoryFolder(RunFolder):
-    """A run's files in memory, for a run that was given no `out`."""
+    """A run's files in memory, for a run that was given no `out`, and for its evidence."""
 
-    def __init__(self) -> None:
-        super().__init__("the run")
+    def __init__(self, name: str | Path = "the run") -> None:
+        super().__init__(name)
         self._files: dict[str, bytes] = {}
 
     @property

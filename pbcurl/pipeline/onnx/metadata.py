@@ -6,6 +6,7 @@ from pbcurl.pipeline.onnx.inputs import Input
 from pbcurl.report.sentences import sentence
 from pbcurl.store.folder import RunFolder
 from pbcurl.store.manifest import run_digest
+from pbcurl.store.paths import shared_certificate
 
 FORMAT = 1
 ROUNDING = (
@@ -29,7 +30,7 @@ def metadata(folder: RunFolder, taken: Input, gap: float) -> dict[str, str]:
         "warnings": [],
     }
     if folder.has_certificate():
-        certificate = folder.read_certificate()
+        certificate = shared_certificate(folder.read_certificate(), folder)
         values |= {
             "certificate": certificate.to_json(),
             "claims": [sentence(claim, certificate) for claim in certificate.claims],

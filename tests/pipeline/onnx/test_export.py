@@ -210,3 +210,26 @@ def test_a_missing_extra_and_another_suffix_are_refused(tmp_path, monkeypatch):
     assert "end in .onnx" in refusal(["export", f"run={FORMAT_1}", f"output={tmp_path / 'a.npy'}"])
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
     assert "pip install 'pbcurl[onnx]'" in refused(FORMAT_1, tmp_path)
+
+
+@needs_onnx
+def test_the_file_holds_no_path_and_no_group(tmp_path):
+    (folder := tmp_path / "MARKER-folder").mkdir()
+    x, y = blobs()
+    groups = [f"MARKER-{row % 180}" for row in range(len(y))]
+    pd.DataFrame(x).add_prefix("x").assign(y=y, who=groups).to_csv(folder / "t.csv", index=False)
+    data = ["data=table", f"data.path={folder / 't.csv'}", "data.label=y", "data.group=who"]
+    main(
+        [
+            "train",
+            *data,
+            "claims=[top1]",
+            "method=holdout",
+            "prior.steps=20",
+            f"out={folder / 'run'}",
+        ]
+    )
+    exported(folder / "run", folder)
+    content = (folder / "net.onnx").read_bytes()
+    places = "MARKER", str(tmp_path), sys.prefix, pbcurl.__path__[0], ".py"
+    assert not [place for place in places if place.encode() in content]
