@@ -22,6 +22,7 @@ from pbcurl.settings import DataProfile, Settings, clipped
 
 _RAMPS = 12  # the most for one feature
 _SPARE_RAMPS = 128  # the most in all, beyond one for each feature
+_INSET = 0.25  # of a knot, as a share of the gap between the two values around it
 _SPIKES_PER_FEATURE, _MOST_SPIKES = 32, 256
 _FITTED_VALUES = 2**24
 _FEWEST_REPEATS = 3  # of a value, for it to get a spike
@@ -65,13 +66,20 @@ Function = tuple[int, float, float, float]  # its feature, middle, slope and hei
 
 
 def _ramps(columns: list[np.ndarray], room: int) -> list[Function]:
-    """Return at most `room` ramps, given each feature's distinct values."""
+    """Return at most `room` ramps, given each feature's distinct values.
+
+    A ramp's ends are moved inwards from two of those values, so that no knot is a cell. It is still
+    at its bottom and its top on the same rows.
+    """
     found = []
     gaps = np.array([len(values) - 1 for values in columns])
     each = max(n for n in range(1, _RAMPS + 1) if gaps.clip(0, n).sum() <= room)
     for feature, count in enumerate(gaps.clip(0, each)):
-        knots = np.quantile(columns[feature], np.linspace(0, 1, count + 1), method="nearest")
-        for low, high in pairwise(knots.tolist()):
+        values = columns[feature].tolist()
+        ranks = np.linspace(0, len(values) - 1, count + 1).round().astype(int)
+        for first, last in pairwise(ranks.tolist()):
+            low = values[first] + _INSET * (values[first + 1] - values[first])
+            high = values[last] - _INSET * (values[last] - values[last - 1])
             found.append((feature, (low + high) / 2, 2 / max(high - low, 1e-6), count**-0.5))
     return found
 

@@ -97,3 +97,7 @@ def test_chromium_shows_and_prints_it(sweep, tmp_path):
     pixels = np.asarray(Image.open(tmp_path / "a.png").convert("RGB"))
     assert (pixels == (0xE6, 0x9F, 0x00)).all(-1).sum() > 2000  # the charts' orange
     assert 2 <= len(re.findall(rb"/Type /Page\b", (tmp_path / "a.pdf").read_bytes())) <= 6
+
+
+def test_a_sweeps_report_names_no_folder(sweep):
+    assert str(sweep.parent) not in (sweep / "report.html").read_text("utf-8")
