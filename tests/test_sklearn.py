@@ -70,6 +70,12 @@ def test_features_are_fitted_on_the_prior_split_so_noise_gets_no_low_bound(rng):
     assert leaky[-1].certificate_.claim("top1").bound < 0.4
 
 
+def test_a_step_cannot_hide_copies(rng):
+    x = np.c_[np.tile(rng.normal(size=(40, 2)), (5, 1)), np.arange(200)]
+    with pytest.raises(ValueError, match="160 rows of X repeat another"):
+        CertifiedClassifier(features=FunctionTransformer(np.tanh), **PLAIN).fit(x, x[:, 0] > 0)
+
+
 def test_features_may_read_texts(rng):
     words = np.array([f"word{n}" for n in range(300)])
     y = np.arange(200) % 2
@@ -80,7 +86,7 @@ def test_features_may_read_texts(rng):
 
 def test_a_search_passes_groups_on_or_is_refused():
     x, y = blobs(classes=2)
-    groups = np.arange(len(y)) % 40
+    groups = np.arange(len(y)) // 6
     pipeline = make_pipeline(CertifiedClassifier(**PLAIN))
     search = GridSearchCV(pipeline, {}, cv=GroupKFold(2), error_score="raise")
     with pytest.raises(ValueError, match="enable_metadata_routing"):

@@ -100,7 +100,8 @@ def tune(
         rehearsal = rehearse(chosen, monitor, partial(first.setdefault, None), risk, read, module)
         risk = rehearsal.risk
         monitor.say(f"Forecast for {risk}, and no certificate: {rehearsal.bound:.3f}")
-        found.append(replace(rehearsal, settings=given))
+        units = {key: v for key, v in [("groups", groups), ("split", split)] if v is not None}
+        found.append(replace(rehearsal, settings=given | units | {"prior.share": rehearsal.share}))
     return sorted(found, key=lambda rehearsal: rehearsal.bound)
 
 

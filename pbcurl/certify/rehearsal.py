@@ -51,6 +51,7 @@ class Rehearsal:
     risk: str  # that candidates are ranked by
     outlooks: dict[str, Outlook]  # for each claimed risk
     rows: int  # of the training data
+    share: float  # its `prior.share`, which no later run may go below
 
     @property
     def bounds(self) -> dict[str, float]:

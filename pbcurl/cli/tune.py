@@ -32,6 +32,9 @@ def tune_command(arguments: list[str]) -> None:
         check_risk_name("risk", risk)
     target = _target(options["target"]) if "target" in options else None
     words = [word for word in arguments if word not in own]
+    # Hydra's flags, such as --config-name and its value, are among no job's overrides.
+    flags = [word for word in words if word.startswith("-") or not {"=", "~"} & set(word)]
+    rest = [flag for flag in flags if not is_sweep([flag])]
 
     # In the working folder, which a cluster's jobs can reach too.
     with tempfile.TemporaryDirectory(prefix=".pbcurl-tune-", dir=".") as name:
@@ -45,7 +48,7 @@ def tune_command(arguments: list[str]) -> None:
             launch(job, words, added if is_sweep(words) else [])
         finally:
             if finished := _finished(scratch):
-                _print(finished, target, options.get("out"))
+                _print(finished, target, rest, options.get("out"))
 
 
 def _target(text: str) -> float:
@@ -98,7 +101,10 @@ def _finished(scratch: Path) -> list[tuple[list[str], Rehearsal]]:
 
 
 def _print(
-    finished: list[tuple[list[str], Rehearsal]], target: float | None, out: str | None
+    finished: list[tuple[list[str], Rehearsal]],
+    target: float | None,
+    flags: list[str],
+    out: str | None,
 ) -> None:
     from pbcurl.report.terminal import new_table
 
@@ -125,5 +131,8 @@ def _print(
         if more is None:
             need = "needs a better network: more rows to measure this one on would not give it"
         say(f"A {labels[best.risk]} bound of {target:g} {need}.")
-    command = command_line([*words, *([f"out={out}"] if out else [])])
-    say(f"\nTo certify the best by {labels[best.risk]}:\n  pbcurl train {command}".rstrip())
+    words = [word for word in words if not word.startswith("prior.share=")]
+    words += [f"prior.share={best.share}", *([f"out={out}"] if out else [])]
+    command = command_line([*flags, *words])
+    say("Keep prior.share and the data in each later tune or train, so that the split stays.")
+    say(f"\nTo certify the best by {labels[best.risk]}:\n  pbcurl train {command}")

@@ -94,8 +94,10 @@ def _assumptions(config: Config, data: SplitData) -> list[Note]:
     stated = config.scope.assumptions(data.population, THEOREMS[config.claims.theorem].needs)
     stated += [*config.source.assertions(), *_about_the_units(data.population)]
     if dataset.given_roles is not None:
-        text = "You assert that the split depends on nothing in the rows but their labels."
-        stated.append(Note(text, "given-split"))
+        # In one stratum, the bound split must itself have the population's mix of classes.
+        by_class = dataset.labelled and not dataset.train.pooled
+        how = "within each class" if by_class else "without regard to the rows or any labels"
+        stated.append(Note(f"You assert that the split was drawn at random, {how}.", "given-split"))
     vouched = {}
     if brought := config.architecture.brought:
         vouched[brought.id] = brought.vouched_for

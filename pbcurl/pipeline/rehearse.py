@@ -17,7 +17,7 @@ from pbcurl.certify.rehearsal import Outlook, Rehearsal
 from pbcurl.config.objects import Config
 from pbcurl.config.resolve import before_reading
 from pbcurl.config.schema import given_settings
-from pbcurl.errors import ConfigError, DataError
+from pbcurl.errors import ConfigError, DataError, first_few
 from pbcurl.learn import loop
 from pbcurl.monitor import Monitor
 from pbcurl.pipeline.certification import check_data
@@ -72,8 +72,10 @@ def rehearse(
     try:
         config, data = prepare(resolved._replace(settings=resolved.settings | untested), inner)
     except DataError as error:
-        raise DataError(f"the prior split is too small to be split again: {error}") from error
+        raise DataError(f"in the rehearsal, which splits the prior split again: {error}") from error
     check_data(config, data)
+    if small := data.population.rare_classes:
+        monitor.warn(f"The forecasts leave out classes too small to rehearse: {first_few(small)}.")
     trainer = partial(loop.train, checkpoints=None, monitor=monitor)
     result = run_stages(config, data, network_for(config, data, model), trainer, monitor)
 
@@ -81,7 +83,7 @@ def rehearse(
     risk = risk or next(iter(primary_labels(resolved.settings["claims"] or ()) or outlooks))
     if risk not in outlooks:
         raise ConfigError(f"risk={risk} is not among the claims: {', '.join(outlooks)}.")
-    return Rehearsal(dict(settings), risk, outlooks, whole.given_rows)
+    return Rehearsal(dict(settings), risk, outlooks, whole.given_rows, config.prior.settings.share)
 
 
 def _outlooks(result: Result, data: SplitData, whole: Dealt) -> dict[str, Outlook]:

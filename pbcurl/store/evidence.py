@@ -23,7 +23,17 @@ from pbcurl.store.verification import Verification, require_verified, verify_run
 from pbcurl.store.weights import read_trained, write_trained
 from pbcurl.uses import USES, uses_of
 
-_SETTINGS = ("seed", "scope", "tuples", "prior.variance", "loss", "k", "model.norm_bound")
+_SETTINGS = (
+    "seed",
+    "scope",
+    "tuples",
+    "rho",
+    "loss",
+    "k",
+    "model.norm_bound",
+    "prior.variance",
+    "posterior.validation",
+)
 # And the settings that these own.
 _CLAIMED_BY: list[type[Configurable]] = [
     ClaimSettings,

@@ -180,7 +180,13 @@ def test_a_run_reads_its_own_file_and_any_array(tmp_path):
         {"a": Y + 0.5, "opts": ["1,4", "2,3", "2,4"] * 80, "more": "1,2", "kind": Y}
     )
     frame.to_csv(path := tmp_path / "t.csv", index=False)
-    run = train(path, tmp_path / "run", "data.label=kind", "data.categories=[opts,more]")
+    run = train(
+        path,
+        tmp_path / "run",
+        "data.label=kind",
+        "data.categories=[opts,more]",
+        "data.columns=[a,opts,more]",
+    )
     assert (run.predict(path) == Y).all()
     assert divided(read(frame[["a", "kind"]])).coding(np.ones((1, 1), np.uint8)) == 1
 
@@ -189,7 +195,7 @@ def test_a_run_reads_its_own_file_and_any_array(tmp_path):
 def test_large_values_are_centred_before_they_are_rounded(as_table):
     seconds = (1_700_000_000 + 30 * Y + np.random.default_rng(1).integers(20, size=240))[:, None]
     x = pd.DataFrame(seconds) if as_table else seconds
-    run = pbcurl.fit(x, Y, verbose=False, **HOLD_OUT)
+    run = pbcurl.fit(x, Y, verbose=False, data__independent=True, **HOLD_OUT)
     assert run.certificate.claim("top1").empirical == 0 and (run.predict(x) == Y).all()
 
 

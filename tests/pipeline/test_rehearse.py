@@ -59,6 +59,14 @@ def test_candidates_come_best_first_and_must_share_a_split():
         pbcurl.tune(x, y, candidates=[{}, {"prior__share": 0.7}], **LINEAR)
 
 
+def test_the_best_settings_keep_the_split_that_was_tuned_on():
+    x, y = blobs(classes=3)
+    roles = np.repeat(["bound", "prior"], 90)
+    [best] = pbcurl.tune(x, y, np.arange(180) // 6, split=roles, **LINEAR)
+    run = pbcurl.fit(x, y, **best.settings)
+    assert (run.split == roles).all() and run.certificate.data.unit == "group"
+
+
 class Returns(Callback):
     def on_job_end(self, config, job_return, **kwargs):
         print(f"returned {job_return.return_value:.3f}")
@@ -81,7 +89,7 @@ def test_a_sweep_returns_numbers_names_a_command_that_works_and_leaves_nothing(i
     [
         (["target=5"], "between 0 and 1"),
         (["risk=avg2"], "not among the claims: top1"),
-        (["prior.share=0.02"], "too small to be split again"),
+        (["prior.share=0.02"], "splits the prior split again"),
     ],
 )
 def test_refusals(in_folder, words, cause):

@@ -81,6 +81,8 @@ def test_a_slow_series_is_refused_and_by_month_the_earliest_make_the_prior(rng):
     frame = series(rng)
     with pytest.raises(PbcurlError, match=r"data\.time=day"):
         pbcurl.fit(frame, "kind", **LINEAR)
+    with pytest.raises(PbcurlError, match="are related"):  # the likeness outlasts a day
+        pbcurl.fit(frame, "kind", data={"time": "day", "period": "day"}, **LINEAR)
     frame = frame.sample(frac=1, random_state=0)
     run = pbcurl.fit(frame, "kind", data={"time": "day", "period": "month"}, **LINEAR)
     months = frame.day.dt.to_period("M")
@@ -100,7 +102,8 @@ def test_a_slow_series_is_refused_and_by_month_the_earliest_make_the_prior(rng):
     ],
 )
 def test_each_kind_of_period(rng, data, units):
-    found = pbcurl.fit(series(rng), "kind", data=data, **LINEAR).certificate.data
+    frame = table(*blobs(classes=2, each=750), day=series(rng).day)
+    found = pbcurl.fit(frame, "kind", data=data, **LINEAR).certificate.data
     assert found.prior_units[0] + found.bound_units[0] == units and not found.single_rows
 
 
