@@ -51,6 +51,7 @@ class CertifiedClassifier(
     """
 
     __metadata_request__fit = {"groups": True}  # noqa: RUF012
+    features: Any = None  # which a pickle of 0.1.0 lacks
 
     def __init__(self, features: Any = None, **settings: Any) -> None:
         self.features = features
@@ -110,7 +111,8 @@ class CertifiedClassifier(
     def predict_proba(self, X: Any) -> np.ndarray:
         """The probability of each class in `classes_`. These are not certified."""
         probabilities = self._apply("predict_proba", X)
-        return probabilities[:, pd.Index(self.run_.classes).get_indexer(self._names)]
+        columns = pd.Index(self.run_.classes).get_indexer(self._names)
+        return probabilities[:, columns] * (columns >= 0)  # a class of one unit is never predicted
 
     def __getstate__(self) -> dict[str, Any]:
         """The state to pickle. Once fitted, it leaves out a test set among the settings."""

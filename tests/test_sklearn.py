@@ -96,3 +96,22 @@ def test_a_search_passes_groups_on_or_is_refused():
     with config_context(enable_metadata_routing=True):
         search.fit(x, y, groups=groups)
     assert search.best_estimator_[-1].certificate_.data.unit == "group"
+
+
+def test_a_class_of_one_row_has_no_probability():
+    x, y = blobs(classes=2)
+    y = np.r_[7, y[1:]]
+    with pytest.warns(pbcurl.PbcurlWarning, match="never predicted"):
+        classifier = CertifiedClassifier(**PLAIN).fit(x, y)
+    probabilities = classifier.predict_proba(x)
+    assert classifier.classes_.tolist() == [0, 1, 7] and not probabilities[:, 2].any()
+    np.testing.assert_allclose(probabilities.sum(1), 1, rtol=1e-5)
+
+
+def test_a_pickle_from_before_features_still_predicts():
+    x, y = blobs(classes=2)
+    classifier = CertifiedClassifier(**PLAIN).fit(x, y)
+    expected = classifier.predict(x)
+    del classifier.features, classifier.features_
+    loaded = pickle.loads(pickle.dumps(classifier))
+    assert (loaded.predict(x) == expected).all() and clone(loaded).features is None
