@@ -17,7 +17,7 @@ from pbcurl.data.readers.frames import TEXT, as_frame
 from pbcurl.data.split import Shares, deal
 from pbcurl.errors import ConfigError, DataError
 
-_DEALING = ("prior.share", "split_seed", "rho", "data.test_share")
+_DEALING = ("prior.share", "split_seed", "rho")
 _READ_FROM_COLUMNS = ("data.group", "data.id", "data.near_copies", "data.period", "data.split")
 
 

@@ -85,7 +85,6 @@ class Layout:
             next(iter(find([name], False)), None)
             for name in (config.label, config.unit, config.text, config.time, config.split)
         )
-        identifier = find([config.id], False)
         chosen, dropped, categories = (
             find(wanted, True) for wanted in (config.columns, config.drop, config.categories)
         )
@@ -97,7 +96,7 @@ class Layout:
                 "different columns."
             )
         # The times and the split are read as features are, and taken out afterwards.
-        others = {label, group, *identifier, *dropped} - {time, split}
+        others = {label, group, *dropped} - {time, split}
         unnamed = []
         if not chosen:
             left = [at for at, name in enumerate(names) if not _INDEX.fullmatch(name)]

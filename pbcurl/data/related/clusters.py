@@ -1,12 +1,13 @@
 """The clusters of near copies that `data.near_copies=group` takes for the units."""
 
 from collections.abc import Iterator
+from hashlib import blake2b
 
 import numpy as np
 
 from pbcurl.data.dataset import Dataset
 from pbcurl.data.related import space
-from pbcurl.data.rows import row_size
+from pbcurl.data.rows import Rows, batches, row_size
 from pbcurl.errors import DataError
 
 MOST_ROWS = 500_000
@@ -30,8 +31,8 @@ def near_copy_clusters(as_read: Dataset) -> np.ndarray:
             f"data.near_copies=group takes at most {most:,} rows of this size, and {as_read.name} "
             f"has {len(x):,}. Name each row's original with data.group, or give fewer rows."
         )
-    cells, checksums = space.read(x)
-    _, distinct, copy_of = np.unique(checksums, return_index=True, return_inverse=True)
+    cells = space.read(x)
+    _, distinct, copy_of = np.unique(_checksums(x), return_index=True, return_inverse=True)
     z = space.points(cells[distinct], as_read).astype(np.float32)
     typical = space.typical_distance(z)
     cluster = np.zeros(len(z), np.int64)
@@ -43,6 +44,15 @@ def near_copy_clusters(as_read: Dataset) -> np.ndarray:
         if not len(chained):
             break
     return np.unique(cluster, return_inverse=True)[1][copy_of]
+
+
+def _checksums(x: Rows) -> np.ndarray:
+    """One for each row's content. They put the rows in an order that ignores the file's."""
+    found = []
+    for batch in batches(x):
+        unsigned = batch + 0 if batch.dtype.kind == "f" else batch  # −0.0 becomes 0.0
+        found += [blake2b(row.tobytes(), digest_size=8).digest() for row in unsigned]
+    return np.frombuffer(b"".join(found), "<u8")
 
 
 def _linked(z: np.ndarray, radius: float) -> np.ndarray:

@@ -44,7 +44,7 @@ class Sample:
         draw = rng.permutation(len(rows) // _RUN + 1)[np.arange(len(rows)) // _RUN]
         most = np.clip(_POOL_CELLS // row_size(dataset.train.x), 300, _POOL_ROWS)
         rows, draw = rows[draw < most // _RUN], draw[draw < most // _RUN]
-        cells, _ = space.read(Subset(dataset.train.x, rows))
+        cells = space.read(Subset(dataset.train.x, rows))
         # Keeping the first copy would put common rows early in the file, which is drift.
         order = rng.permutation(len(rows))
         distinct = order[np.unique(contents(as_read, rows)[order], return_index=True)[1]]

@@ -1,7 +1,5 @@
 """The Euclidean space in which rows are compared. It is made without labels."""
 
-from hashlib import blake2b
-
 import numpy as np
 
 from pbcurl.data.axes import SMALLEST_SIDE, channels_last
@@ -22,14 +20,9 @@ def slots(dataset: Dataset) -> tuple[list[str], np.ndarray]:
     return [column.name for column in owners], np.array(kinds, object)
 
 
-def read(x: Rows) -> tuple[np.ndarray, np.ndarray]:
-    """Each row as a vector of cells, and a checksum of its content."""
-    cells, checksums = [], []
-    for batch in batches(x):
-        cells.append(_flattened(channels_last(batch)))
-        unsigned = batch + 0 if batch.dtype.kind == "f" else batch  # −0.0 becomes 0.0
-        checksums += [blake2b(row.tobytes(), digest_size=8).digest() for row in unsigned]
-    return np.concatenate(cells), np.frombuffer(b"".join(checksums), "<u8")
+def read(x: Rows) -> np.ndarray:
+    """Each row as a vector of cells."""
+    return np.concatenate([_flattened(channels_last(batch)) for batch in batches(x)])
 
 
 def _flattened(x: np.ndarray) -> np.ndarray:
